@@ -1,0 +1,1 @@
+"""Runs a compiled graph: scheduler, sources, node handlers and journal."""
