@@ -1,0 +1,1 @@
+"""Expressions and templates: their types, their functions and their evaluation."""

@@ -1,0 +1,3 @@
+from rattish.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""All that the scheduler is handed from outside. The base classes here do nothing, and remember nothing."""
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from rattish_runtime.job import Channel
+from rattish_runtime.outcomes import Failure, Outcome, Verdict
+
+if TYPE_CHECKING:
+    from rattish_runtime.scheduler.lineage import Iteration
+    from rattish_runtime.scheduler.loops import LoopRun
+    from rattish_runtime.scheduler.runs import NodeRun
+
+
+class Record(Struct, frozen=True):
+    stamp: int
+    outcome: Outcome
+
+
+class History:
+    """The journal, as the scheduler sees it.
+
+    A resume is a run from the top in which recorded outcomes answer in place of the nodes, in the order of their
+    stamps. Stamps only grow, across resumes too. A record is reused only if it is younger than whatever led to the
+    node this time, so repeating one node repeats all that follows it. To have something repeated, drop its record
+    and those of the loops and `workflow` nodes around it: one that has a record isn't entered at all.
+    """
+
+    stamp = 0  # the latest one given out
+
+    def recall(self, run: NodeRun) -> Record | None:
+        """The record under `run.key`. A failure is taken as final, so keep only those that are to stand."""
+        return None
+
+    def record(self, run: NodeRun, outcome: Outcome) -> int:
+        """Make an outcome durable, replacing any under its key, and return its stamp. No route has fired on it yet."""
+        self.stamp += 1
+        return self.stamp
+
+    def forget_inside(self, run: NodeRun) -> None:
+        """A child workflow is about to be retried afresh: drop the records whose keys start with `run.key + "/"`."""
+
+    def is_past(self, iteration_key: str) -> bool:
+        """Whether this item got anywhere before the resume, so that no `delay` or `rate` need hold it back."""
+        return False
+
+
+class Creations:
+    """The paths that nodes name in `creates`."""
+
+    def claim(self, path: str) -> bool:
+        """False if the path is there, and whole. Otherwise it is now being made."""
+        return True
+
+    def release(self, path: str, *, complete: bool) -> None:
+        """The attempt is over. Unless it is complete, what it left is removed."""
+
+
+class Observer:
+    """Told what happens, as it happens. Values are unmasked, except in `output`.
+
+    Keep no run or iteration past its end: finished ones must be freed. `run.recalled` marks what a resume reused.
+    """
+
+    def attempt_started(self, run: NodeRun) -> None:
+        """`run.locals` and `run.config` are ready, and the work is about to be handed out."""
+
+    def output(self, run: NodeRun, channel: Channel, text: str) -> None: ...
+
+    def retrying(self, run: NodeRun, error: Failure, wait: float) -> None: ...
+
+    def node_finished(self, run: NodeRun, outcome: Outcome | None) -> None:
+        """Of every node, loops included, also one that made no attempt. With no outcome, it was cancelled."""
+
+    def loop_opened(self, loop: LoopRun) -> None: ...
+
+    def item_opened(self, item: Iteration) -> None: ...
+
+    def item_finished(self, item: Iteration) -> None:
+        """See `item.status`, `item.failure`, `item.failed_node` and `item.collected`."""
+
+    def notice(self, run: NodeRun | None, text: str) -> None: ...
+
+    def run_finished(self, verdict: Verdict) -> None: ...
