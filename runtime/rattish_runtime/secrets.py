@@ -1,0 +1,180 @@
+"""Keeping secrets out of what is shown and stored.
+
+Values pass between nodes unchanged. What is shown is *masked*. What is stored is *sealed*: it holds a reference in
+the secret's place, which a resume fills with the secret as it is then.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from io import StringIO
+from pathlib import Path
+from typing import Final
+from urllib.parse import quote, quote_plus
+
+from rattish_compiler.values import Json
+from rattish_runtime.outcomes import Refusal
+
+MASK: Final = "[REDACTED]"
+
+# Shorter lines of a secret, such as the braces of a JSON key file, are common in harmless text. So are small numbers.
+_SHORTEST_LINE: Final = 8
+_SHORTEST_NUMBER: Final = 4
+
+_SPELLINGS: Final[dict[str, Callable[[str], str]]] = {
+    "plain": lambda text: text,
+    "json": lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
+    "ascii-json": lambda text: json.dumps(text)[1:-1],
+    "slashed-json": lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
+    "twice-json": lambda text: json.dumps(json.dumps(text)[1:-1])[1:-1],
+    "url": lambda text: quote(text, safe="", errors="surrogateescape"),
+    "url-path": lambda text: quote(text, errors="surrogateescape"),
+    "form": lambda text: quote_plus(text, errors="surrogateescape"),
+    "python": lambda text: repr(text)[1:-1],
+    "shell": lambda text: text.replace("'", "'\\''"),
+    "shlex": lambda text: text.replace("'", "'\"'\"'"),
+}
+
+
+def _forms(value: str) -> dict[str, str]:
+    """The ways in which a secret may turn up, each under a name that also fits a renewed one."""
+    parts = {"whole": value, "trimmed": value.strip()}
+    for number, line in enumerate(value.splitlines()):
+        if len(line.strip()) >= _SHORTEST_LINE:
+            parts[f"line{number}"] = line.strip()
+    return {f"{part}.{name}": spell(text) for part, text in parts.items() for name, spell in _SPELLINGS.items()}
+
+
+def _map_leaves(value: Json, change: Callable[[Json], Json]) -> Json:
+    if isinstance(value, dict):
+        return {change(key): _map_leaves(member, change) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_map_leaves(member, change) for member in value]
+    return change(value)
+
+
+class Secrets:
+    """The secrets and password inputs of one run. False when there is nothing to hide."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, str] = {}
+        self._references: dict[str, str] = {}  # by the text to hide
+        self._texts: dict[str, str] = {}  # by reference
+        self._pattern: re.Pattern[str] | None = None
+
+    def __bool__(self) -> bool:
+        return self._pattern is not None
+
+    def add(self, name: str, value: str) -> None:
+        """Name a secret as the workflow does, and a password input `input.NAME`."""
+        if self.values.get(name) == value:
+            return
+        self.values[name] = value
+        for form, text in _forms(value).items():
+            reference = f"{form}:{quote(name, safe='')}"
+            self._texts[reference] = text
+            if text.strip():
+                self._references.setdefault(text, reference)
+        if self._references:
+            self._pattern = re.compile("|".join(map(re.escape, sorted(self._references, key=len, reverse=True))))
+
+    def mask(self, text: str) -> str:
+        return self._pattern.sub(MASK, text) if self._pattern else text
+
+    def mask_json(self, value: Json) -> Json:
+        """A copy in which keys, strings, and numbers that spell a secret are masked."""
+
+        def mask_leaf(leaf: Json) -> Json:
+            return self.mask(leaf) if isinstance(leaf, str) else MASK if self._spells_secret(leaf) else leaf
+
+        return _map_leaves(value, mask_leaf) if self else value
+
+    def stream(self) -> StreamMasker:
+        return StreamMasker(self)
+
+    def seal(self, value: Json, mark: str) -> Json:
+        """A copy with references in place of secrets. `mark` is random, so that no data can pose as a reference."""
+        if (pattern := self._pattern) is None:
+            return value
+
+        def seal_leaf(leaf: Json) -> Json:
+            if isinstance(leaf, str):
+                return pattern.sub(lambda found: f"<{mark} {self._references[found[0]]}>", leaf)
+            return f"<{mark}#{self._references[str(leaf)]}>" if self._spells_secret(leaf) else leaf
+
+        return _map_leaves(value, seal_leaf)
+
+    def unseal(self, value: Json, mark: str) -> Json:
+        """Fill the references afresh. One to a secret that isn't known here becomes the mask."""
+        reference = re.compile(f"<{mark}[ #]([^>]*)>")
+
+        def unseal_leaf(leaf: Json) -> Json:
+            if not isinstance(leaf, str) or mark not in leaf:
+                return leaf
+            text = reference.sub(lambda found: self._texts.get(found[1], MASK), leaf)
+            was_number = leaf.startswith(f"<{mark}#")
+            return int(text) if was_number and text.removeprefix("-").isdecimal() else text
+
+        return _map_leaves(value, unseal_leaf)
+
+    def _spells_secret(self, leaf: Json) -> bool:
+        return type(leaf) is int and len(text := str(leaf)) >= _SHORTEST_NUMBER and text in self._references
+
+    def _unfinished_from(self, text: str, start: int) -> int:
+        """The first place from `start` at which the rest of `text` could grow into a secret, else its end."""
+        first = len(text)
+        for secret in self._references:
+            place = text.find(secret[0], max(start, len(text) - len(secret) + 1), first)
+            while place >= 0 and not secret.startswith(text[place:]):
+                place = text.find(secret[0], place + 1, first)
+            if place >= 0:
+                first = place
+        return first
+
+
+class StreamMasker:
+    """Masks text that arrives in pieces, holding back only what could be the start of a secret."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._held = ""
+
+    def feed(self, text: str) -> str:
+        secrets = self._secrets
+        if secrets._pattern is None:
+            return text
+        text = self._held + text
+        cut = secrets._unfinished_from(text, 0)
+        for found in secrets._pattern.finditer(text):
+            if found.start() < cut < found.end():
+                cut = secrets._unfinished_from(text, found.end())
+        self._held = text[cut:]
+        return secrets.mask(text[:cut])
+
+    def flush(self) -> str:
+        held, self._held = self._held, ""
+        return self._secrets.mask(held)
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """The `NAME=value` lines of a file. Nothing is interpolated, so a `$` in a password stays as it is."""
+    import webencodings
+    from dotenv.parser import parse_stream
+
+    try:
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
+    except OSError as error:
+        raise Refusal(f"Can't read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+    values: dict[str, str] = {}
+    for entry in parse_stream(StringIO(text, newline=None)):
+        if entry.error or (entry.key and entry.value is None) or "\0" in entry.original.string:
+            # The line may hold a secret, so it is named and not quoted.
+            written = entry.original.string
+            line = entry.original.line + written[: len(written) - len(written.lstrip())].count("\n")
+            raise Refusal(f"Line {line} of {path} is not NAME=value. Quote a value that has several lines.")
+        if entry.key and entry.value is not None:
+            values[entry.key] = entry.value
+    return values
