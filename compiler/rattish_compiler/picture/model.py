@@ -110,7 +110,7 @@ def _reading_order(nodes: list[Node]) -> list[Node]:
     for root in [*roots, *nodes]:
         path = [(root, list(root.onward))] if unvisited.pop(root.id, None) else []
         while path:
-            node, routes = path[-1]
+            _, routes = path[-1]
             if not routes:
                 finished.append(path.pop()[0])
             elif target := unvisited.pop(routes.pop().target, None):
