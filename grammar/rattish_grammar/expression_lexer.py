@@ -39,8 +39,13 @@ def literal(value: Value) -> Literal:
     return Literal(plain(value), value, value.span)
 
 
+def missing_operator(written: str, span: Span) -> Mistake:
+    """For something that follows an operand directly."""
+    return Mistake(EXPECTED_TOKEN, span, f"Expected an operator such as `==`, `and` or `+` here, not {shown(written)}.")
+
+
 class ExpressionLexer:
-    """Reads `text`, which stands at `base` in the source. Raises `Mistake` at the first thing that is no token."""
+    """Reads `text`, which stands at `base` in the source. It stops at the first thing that is no token."""
 
     def __init__(self, text: str, base: int, fixed_terminals: dict[str, str]) -> None:
         self._text = text
@@ -50,18 +55,26 @@ class ExpressionLexer:
         self._open_parentheses = 0
         self.spans: list[Span] = []
         """One for each token."""
+        self.mistake: Mistake | None = None
+        """Why the last token is UNKNOWN. The parser may yet find an earlier mistake."""
 
     def tokens(self, target: Name | None = None) -> list[Token]:
         """All the tokens. A route's `target` is read by the caller, as it may be any word."""
-        position = 0
-        if target:
-            position = self._add("TARGET", target, target.span)
-        while match := _TOKEN.match(self._text, position):
-            position = self._token(match)
-            if self._tokens[-1].type in ("CLOSE", "LITERAL") and (selectors := _SELECTORS.match(self._text, position)):
-                span = self._span(*selectors.span())
-                position = self._add("SELECTORS", (read_selectors(selectors[0], span.start), span), span)
+        position = self._add("TARGET", target, target.span) if target else 0
+        try:
+            while match := _TOKEN.match(self._text, position):
+                position = self._selectors(self._token(match))
+        except Mistake as mistake:
+            self.mistake = mistake
+            self._add("UNKNOWN", None, mistake.problem.span)
         return self._tokens
+
+    def _selectors(self, position: int) -> int:
+        selectors = _SELECTORS.match(self._text, position)
+        if not selectors or self._tokens[-1].type not in ("CLOSE", "LITERAL"):
+            return position
+        span = self._span(*selectors.span())
+        return self._add("SELECTORS", (read_selectors(selectors[0], span.start), span), span)
 
     def _span(self, start: int, end: int) -> Span:
         return Span(self._base + start, self._base + end)
@@ -105,8 +118,8 @@ class ExpressionLexer:
                 return self._add(self._terminals[word], Name(word, span), span)
             if word[0].isalpha() and self._text.startswith("(", span.end - self._base):
                 return self._add("FUNCTION", Name(written, span), span)
-        if self._follows_operand() or (self._tokens and self._tokens[-1].type == "TARGET"):
-            return self._add("UNKNOWN", Name(written, span), span)
+        if self._follows_operand():
+            raise missing_operator(written, span)
         if has_selectors or word in ROOTS:
             message = (
                 f"{shown(written)} isn't a reference. One looks like `input.NAME`, `node.ID.output` or `state.NAME`."

@@ -6,7 +6,7 @@ from typing import Any
 from lark.exceptions import UnexpectedToken
 from msgspec.structs import replace
 
-from rattish_grammar.expression_lexer import ExpressionLexer
+from rattish_grammar.expression_lexer import ExpressionLexer, missing_operator
 from rattish_grammar.expression_tree import Binary, Call, Expression, Route, Select, Unary
 from rattish_grammar.lalr import Grammar, Token
 from rattish_grammar.limits import MAX_EXPRESSION_DEPTH
@@ -63,12 +63,14 @@ def _read(text: str, base: int, target: Name | None) -> Any:
     except UnexpectedToken as error:
         index = next((index for index, token in enumerate(tokens) if token is error.token), len(tokens))
         written = [text[span.start - base : span.end - base] for span in lexer.spans]
-        raise _explain(tokens, lexer.spans, written, index, error.expected) from None
+        raise _explain(lexer, tokens, written, index, error.expected) from None
 
 
-def _explain(tokens: list[Token], spans: list[Span], written: list[str], index: int, expected: set[str]) -> Mistake:
+def _explain(
+    lexer: ExpressionLexer, tokens: list[Token], written: list[str], index: int, expected: set[str]
+) -> Mistake:
     """Why the token at `index`, or the end, doesn't fit."""
-    at_end = index == len(tokens)
+    spans, at_end = lexer.spans, index == len(tokens)
     span = spans[-1 if at_end else index]
     found = "" if at_end else tokens[index].type
     previous = tokens[index - 1].type if index else ""
@@ -93,6 +95,8 @@ def _explain(tokens: list[Token], spans: list[Span], written: list[str], index: 
         message = "`exists` must be followed by a reference, as in `exists input.name`."
     elif "NULL" in expected and "LITERAL" not in expected:
         message = "`is` is used only in `is null` and `is not null`. Compare other values with `==`."
+    elif found == "UNKNOWN" and lexer.mistake:
+        return lexer.mistake
     elif "LITERAL" in expected:
         message = f"Expected a value after {shown(written[index - 1])}." if index else "Expected a value first."
     elif at_end and unclosed:
@@ -102,9 +106,7 @@ def _explain(tokens: list[Token], spans: list[Span], written: list[str], index: 
     elif found == "COMPARE":
         message = "Comparisons can't be chained. Join them with `and`."
     else:
-        message = (
-            f"Expected an operator such as `==`, `and` or `+` here, not {shown(written[min(index, len(written) - 1)])}."
-        )
+        return missing_operator(written[-1 if at_end else index], span)
     return Mistake(EXPECTED_TOKEN, span, message, fix)
 
 

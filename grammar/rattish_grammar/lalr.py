@@ -42,24 +42,23 @@ class Grammar:
 
     def __init__(self, name: str, builder: object, starts: list[str]) -> None:
         source = (_FOLDER / f"{name}.lark").read_text(encoding="utf-8")
-
-        def load(cache: Path) -> lark.Lark:
-            return lark.Lark(
-                source, parser="lalr", lexer=_ReadyTokens, transformer=builder, start=starts, cache=str(cache)
-            )
-
-        # The tables are kept with the bytecode, which only those who could change our code can write to.
-        # Where that is read-only, lark builds them at each start.
+        # Building the tables takes as long as parsing hundreds of nodes. They are kept with the bytecode, which only
+        # those who could change our code can write to. Where that is read-only, they are built at each start.
         tables = _FOLDER / "__pycache__" / f"{name}.{zlib.crc32(source.encode()):x}.lark-{lark.__version__}"
-        if tables.exists():
-            self._lark = load(tables)
-        else:
-            draft = tables.with_name(f"{tables.name}.{os.getpid()}")
+        try:
+            with tables.open("rb") as file:
+                self._lark = lark.Lark.load(file)
+        except Exception:  # a damaged pickle can raise anything
+            self._lark = lark.Lark(source, parser="lalr", lexer=_ReadyTokens, transformer=builder, start=starts)
             with suppress(OSError):
-                tables.parent.mkdir(exist_ok=True)
-            self._lark = load(draft)
-            with suppress(OSError):
-                draft.replace(tables)
+                self._save(tables)
+
+    def _save(self, tables: Path) -> None:
+        tables.parent.mkdir(exist_ok=True)
+        draft = tables.with_name(f"{tables.name}.{os.urandom(4).hex()}")
+        with draft.open("wb") as file:
+            self._lark.save(file)
+        draft.replace(tables)
 
     def fixed_terminals(self) -> dict[str, str]:
         """The terminal for each word and sign that the grammar spells out."""

@@ -7,9 +7,12 @@ be guessed, and is passed over together with the lines under it. So one mistake 
 import re
 import sys
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from rattish_grammar import line_problems
 from rattish_grammar.headers import Header, read_header
-from rattish_grammar.indentation import STEP, Level, Misindented
+from rattish_grammar.indentation import STEP, Misindented
 from rattish_grammar.json_reader import read_string
 from rattish_grammar.lalr import Token
 from rattish_grammar.limits import MAX_NESTING
@@ -21,7 +24,7 @@ from rattish_grammar.problems import (
     Mistake,
     Problem,
 )
-from rattish_grammar.spans import LINE_END, Span
+from rattish_grammar.spans import Span, line_end_of
 from rattish_grammar.spelling import BARE_KEY, GAP, IDENTIFIER, STRING, shown
 from rattish_grammar.tree import Broken, Comment, Kind, Name, Scalar
 from rattish_grammar.values import ValueReader, end_of_line, indentation_width
@@ -41,6 +44,13 @@ def read_key(raw: str, start: int) -> Name:
     """The bare or quoted key that stands at `start`. Raises `Mistake` for a bad escape."""
     span = Span(start, start + len(raw))
     return Name(read_string(raw, start, INVALID_TOKEN).text, span, quoted=True) if raw[0] == '"' else Name(raw, span)
+
+
+class Level(Struct, gc=False):
+    """An open map or list, at the width where its lines really stand."""
+
+    width: int
+    is_list: bool
 
 
 class Layout:
@@ -157,9 +167,8 @@ class Layout:
         if not levels:
             self._open(Level(width, is_list=False))
         elif self._awaiting and self._is_nested(width, is_item):
-            if len(levels) >= MAX_NESTING:
-                message = f"Maps and lists can be nested at most {MAX_NESTING} levels deep."
-                self.problems.append(Problem(SOURCE_LIMIT_EXCEEDED, _span_of(line), message))
+            if problem := self._refusal_to_nest(line, self._awaiting):
+                self.problems.append(problem)
                 self.tokens.append(Token("MISSING", Broken(_span_of(line))))
                 self._awaiting, self._skip_deeper_than = None, levels[-1].width
                 return False
@@ -176,12 +185,26 @@ class Layout:
                 return False
         if width != STEP * len(levels) or line["indentation"].strip(" \t"):
             self._misindented.add(line["indentation"], _span_of(line), width, len(levels))
+        else:
+            self._misindented.in_run = False
         return True
 
     def _is_nested(self, width: int, is_item: bool) -> bool:
         # YAML lets a list stand level with its key, so that is read as meant, and reported.
         level = self._levels[-1]
         return width > level.width or (width == level.width and is_item and not level.is_list)
+
+    def _refusal_to_nest(self, line: re.Match[str], opener: Span) -> Problem | None:
+        """Why this line can't start a map or list under `opener`, if it can't."""
+        if len(self._levels) >= MAX_NESTING:
+            message = f"Maps and lists can be nested at most {MAX_NESTING} levels deep."
+            return Problem(SOURCE_LIMIT_EXCEEDED, _span_of(line), message)
+        if line["key"] or line["line"][0] == "-":
+            return None
+        following = _LINE.match(self._text, line.end(), self._end)
+        if following and following["key"] and following["indentation"] == line["indentation"]:
+            return None
+        return line_problems.value_below(opener, line["line"], line.start("line"))
 
     def _open(self, level: Level) -> None:
         self._awaiting = None
@@ -209,12 +232,9 @@ class Layout:
         level, previous = self._levels[-1], self.tokens[-1].value
         value = previous if isinstance(previous, Scalar) else None
         if value and level.is_list and not fits and FIELD_START.match(value.raw):
-            line_end = LINE_END.search(self._text, value.span.end)
-            problem = line_problems.map_beside_dash(
-                value, (line_end[0] if line_end else "\n") + " " * (level.width + STEP)
-            )
+            problem = line_problems.map_beside_dash(value, line_end_of(self._text) + " " * (level.width + STEP))
         elif value and value.problem and value.raw[0] == '"' and value.raw.count('"') == 1:
-            problem = value.problem
+            problem = replace(value.problem, fix=None)
         elif not fits or (value and value.raw in line_problems.YAML_BLOCK_SIGNS):
             problem = line_problems.continued_value(value, line["line"], line.start("line"))
         else:
@@ -226,7 +246,9 @@ class Layout:
         return True
 
     def _pass_over(self, line: re.Match[str], width: int, problem: Problem) -> None:
-        self.problems.append(problem)
+        # Items that lack their `name:` are one mistake, however many they are.
+        if not (line["dash"] and self.tokens[-1].type == "UNREADABLE"):
+            self.problems.append(problem)
         if self._levels[-1].is_list:
             self.tokens += [Token("DASH", line.start("line")), Token("MISSING", Broken(_span_of(line)))]
         else:
@@ -257,11 +279,7 @@ class Layout:
         message = (
             f"{shown(self._text[opener.start : opener.end])} needs a value, on the same line or indented under it."
         )
-        if (
-            self.comments
-            and not self._text[opener.end : self.comments[-1].span.start].strip(" \t")
-            and (self.comments[-1].span.start >= opener.end)
-        ):
+        if "#" in self._text[opener.end : end_of_line(self._text, opener.end, self._end)]:
             message += " A value that starts with `#` needs quotes."
         self.problems.append(Problem(EXPECTED_TOKEN, opener, message))
         self.tokens.append(Token("MISSING", Broken(Span(opener.end, opener.end))))

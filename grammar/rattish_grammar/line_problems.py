@@ -64,6 +64,18 @@ def not_an_item(line: str, start: int) -> Problem:
     return Problem(EXPECTED_TOKEN, _whole(line, start), "This line is in a list, so it must start with `- `.", fix)
 
 
+def value_below(opener: Span, line: str, start: int) -> Problem | None:
+    """For the first line under `name:`, if it is a value and no attempt at a field."""
+    if line.startswith(("[", "{", "|")):
+        message = f"The `{line[0]}` belongs on the line above: a value starts beside its name."
+        return Problem(EXPECTED_TOKEN, Span(start, start + 1), message)
+    if _ODD_KEY.match(line):
+        return None
+    message = "Expected `name: value` or `- item` here. Text on the lines under a field needs a `|` after the colon."
+    fix = replacement("Make it a `|` block", Span(opener.end, opener.end), " |")
+    return Problem(EXPECTED_TOKEN, _whole(line, start), message, fix)
+
+
 def continued_value(value: Scalar | None, line: str, start: int) -> Problem:
     """For a line that is indented under one whose value is complete."""
     if value and value.raw in YAML_BLOCK_SIGNS:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from rattish_grammar.indentation import merge_habit
 from rattish_grammar.layout import FIELD_START, read_key
 from rattish_grammar.limits import MAX_SOURCE_CHARACTERS
 from rattish_grammar.moving import move_section
@@ -17,7 +18,7 @@ from rattish_grammar.problems import (
     replacement,
 )
 from rattish_grammar.sections import Section, parse_section, split_sections
-from rattish_grammar.spans import LINE_END, Span
+from rattish_grammar.spans import Span, line_end_of
 from rattish_grammar.spelling import shown
 from rattish_grammar.tree import Declaration, Document, Field, Kind, Map, Scalar, Version
 from rattish_grammar.values import ValueReader
@@ -93,6 +94,7 @@ def _refusal(text: str) -> Document | None:
 def _document(text: str, sections: list[Section], *, whole_file: bool) -> Document:
     parts = [part for section in sections for part in section.declarations]
     problems = [problem for section in sections for problem in section.problems]
+    problems = merge_habit(problems, sum(isinstance(part, Declaration) for part in parts))
     if whole_file:
         problems += _misplaced(parts)
         # What was passed over may be the very thing that is missing.
@@ -131,9 +133,8 @@ def _missing(text: str, parts: list[Version | Declaration]) -> Iterator[Problem]
     declarations = [part for part in parts if isinstance(part, Declaration)]
     if len(declarations) == len(parts):
         first = parts[0].keyword.span
-        line_end = found[0] if (found := LINE_END.search(text)) else "\n"
         fix = replacement(
-            "Add the version line", Span(first.start, first.start), "Rattish: 1" + line_end * 2, safe=True
+            "Add the version line", Span(first.start, first.start), "Rattish: 1" + line_end_of(text) * 2, safe=True
         )
         yield Problem(EXPECTED_TOKEN, first, "A file starts with its version line, `Rattish: 1`.", fix)
     if not declarations:

@@ -23,6 +23,11 @@ class Span(Struct, frozen=True, order=True, gc=False):
         return self.start <= offset <= self.end
 
 
+def line_end_of(text: str) -> str:
+    """The line end that a text uses, going by its first line."""
+    return first[0] if (first := LINE_END.search(text)) else "\n"
+
+
 class LineIndex:
     """Converts between offsets and lines and columns, all counted from 0. Only LF, CRLF and CR end a line."""
 

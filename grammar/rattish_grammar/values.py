@@ -36,6 +36,7 @@ _HASH_CONTEXT = re.compile(r"""\\["'\\]|[#"'()\[\]{}]""")
 _QUOTED = {'"': _STRING, "'": re.compile(r"'[^']*+'")}
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _STRING_OR_BRACKET = re.compile(rf'{STRING}|"[^\r\n]*|[\[\]{{}}]')
+_SHELL_TEST_OR_GROUP = re.compile(r"""\[\[? (?:-[a-z] |"?\$)|\{ [^"'\r\n:]*;""")
 _FIELD_OR_ITEM = re.compile(rf"{BARE_KEY}{GAP}:|-(?!\S)")
 
 
@@ -138,7 +139,7 @@ class ValueReader:
         if raw.startswith("{{"):
             message = "A value that opens with `{` is read as JSON, so one that opens with a placeholder needs quotes."
             problem = Problem(INVALID_JSON, span, message, _quote_all(raw, span, safe='"' not in raw))
-        elif problem is None or (raw.startswith(("[ ", "[[ ", "{ ")) and not raw.endswith(("]", "}", "\n", ","))):
+        elif problem is None or _SHELL_TEST_OR_GROUP.match(raw):
             message = f"A value that opens with `{raw[0]}` must be one JSON value. If this is text, put it in quotes."
             problem = Problem(INVALID_JSON, span, message, _quote_all(raw, span))
         return _malformed(raw, span, problem)
