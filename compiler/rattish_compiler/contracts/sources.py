@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 from msgspec import Meta
 
 from rattish_compiler.contracts.declare import Config, Count, PathText, Text, about, source_type
+from rattish_compiler.shell.plan import Script
 
 type ColumnType = Literal["string", "integer", "number", "boolean", "date"]
 
@@ -59,7 +60,7 @@ class LinesSource(Config):
     """Gives the lines of a file or of a command's output as they arrive, but for blank ones."""
 
     path: Annotated[PathText | None, about("The file to read; `-` is standard input.", excludes="command")] = None
-    command: Annotated[Text | None, about("A bash command whose output is read.", place="shell")] = None
+    command: Annotated[Script | None, about("A bash command whose output is read.", place="shell")] = None
     encoding: Annotated[Text, about("The text's encoding, unless a byte-order mark names one.")] = "utf-8"
 
 

@@ -1,0 +1,1 @@
+"""What the file nodes and the sources share: reading, writing, moving."""

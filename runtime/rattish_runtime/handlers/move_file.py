@@ -1,0 +1,18 @@
+"""`move-file`."""
+
+from collections.abc import Iterator
+
+from rattish_compiler.contracts.files import MoveFile
+from rattish_compiler.values import Json
+from rattish_runtime.files.moving import foresee_transfer, transfer
+from rattish_runtime.job import Job, Preflight
+from rattish_runtime.outcomes import NodeError
+from rattish_runtime.steps import run_steps
+
+
+async def run(config: MoveFile, job: Job) -> Json:
+    return await run_steps(transfer(config, job.site.root, moves=True))
+
+
+def preflight(check: Preflight) -> Iterator[NodeError]:
+    return foresee_transfer(check, moves=True)

@@ -1,0 +1,52 @@
+"""Events: reading a file of them, and the `trigger-events` source."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from rattish_compiler.contracts.sources import TriggerEventsSource
+from rattish_compiler.text_lines import DataError, decode_text
+from rattish_compiler.values import Json
+from rattish_runtime.files.reading import naming, read_text
+from rattish_runtime.items import Listing, Row
+from rattish_runtime.job import Job
+from rattish_runtime.outcomes import Refusal
+from rattish_runtime.sources.listings import Spool
+from rattish_runtime.steps import run_steps
+from rattish_runtime.tables.json_lines import json_objects, parse_json
+
+
+def read_events(data: bytes, name: str) -> list[Json]:
+    """The events in a JSON array, in JSON lines, or in one object."""
+    try:
+        return _parse_events(decode_text(data))
+    except DataError as error:
+        raise Refusal(error.describe(name)) from None
+
+
+def _parse_events(text: str) -> list[Json]:
+    first_line = text.lstrip().partition("\n")[0].rstrip()
+    if not first_line.startswith("[") and not first_line.endswith(("{", "[", ",")):
+        return [event for _, event in json_objects(text.split("\n"))]
+    document = parse_json(text, 1)
+    events = document if isinstance(document, list) else [document]
+    for number, event in enumerate(events, 1):
+        if not isinstance(event, dict):
+            raise DataError(f'event {number} is not a JSON object, such as {{"type": "file"}}.')
+    return events
+
+
+async def open_events(config: TriggerEventsSource, job: Job) -> Listing:
+    return await run_steps(Spool(job.site.folder).fill(_rows(config, job)))
+
+
+def _rows(config: TriggerEventsSource, job: Job) -> Iterator[Row]:
+    for event in job.events:
+        row = {**event, "event_json": json.dumps(event, sort_keys=True, ensure_ascii=False)}
+        if config.include_content and isinstance(named := event.get("path"), str):
+            path = os.path.join(job.site.root, os.path.expanduser(named))
+            if os.path.isfile(path):
+                with naming(path):
+                    row["file_content"] = read_text(Path(path))
+        yield row

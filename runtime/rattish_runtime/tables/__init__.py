@@ -1,0 +1,1 @@
+"""Reading and writing tables: CSV, TSV, JSONL and XLSX."""

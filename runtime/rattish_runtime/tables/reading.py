@@ -1,0 +1,165 @@
+"""Reading a table once, checking all of it, into compact records that become rows when they are needed."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from rattish_compiler.contracts.sources import TabularSource
+from rattish_compiler.table_header import SAMPLE_BYTES, SAMPLE_ROWS, find_header, find_layout
+from rattish_compiler.table_rows import NumberedRow, split_rows
+from rattish_compiler.text_lines import DataError
+from rattish_compiler.values import Json
+from rattish_runtime.files.reading import read_lines
+from rattish_runtime.items import Row
+from rattish_runtime.steps import SLOW
+from rattish_runtime.tables.columns import TypedColumn
+from rattish_runtime.tables.formats import table_format
+from rattish_runtime.tables.header import Header, find_column
+from rattish_runtime.tables.json_lines import json_objects
+
+_TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma):?", re.IGNORECASE)
+_SMALL_WORKBOOK = 32 * 1024  # bytes
+
+
+class _Places:
+    """Line numbers for a notice: the first few, and how many more."""
+
+    def __init__(self, unit: str) -> None:
+        self._unit = unit
+        self._first: list[int] = []
+        self.count = 0
+
+    def add(self, line: int) -> None:
+        self.count += 1
+        if self.count <= 10:
+            self._first.append(line)
+
+    def __str__(self) -> str:
+        more = f" and {self.count - 10:,} more" if self.count > 10 else ""
+        return f"{self._unit}{'s' * (self.count > 1)} {', '.join(map(str, self._first))}{more}"
+
+
+class TableReader:
+    """Exhaust `records`, which raises `DataError`, before using `row` or `notices`."""
+
+    def __init__(self, path: Path, config: TabularSource, needed: Sequence[str]) -> None:
+        self.notices: list[str] = []
+        self._path = path
+        self._format = table_format(path)
+        self._config = config
+        self._needed = needed
+        self._names: list[str] = []
+        self._typed: dict[str, TypedColumn] = {}  # by the name in the file
+        if config.sheet is not None and self._format != "xlsx":
+            raise DataError("only an .xlsx file has sheets. Leave out `sheet`.")
+
+    def records(self) -> Iterator[Json]:
+        match self._format:
+            case "jsonl":
+                yield from self._json_records()
+            case "xlsx":
+                if self._path.stat().st_size > _SMALL_WORKBOOK:
+                    yield SLOW
+                yield from self._sheet_records()
+            case _:
+                yield from self._separated_records()
+        for column in self._typed.values():
+            column.settle()
+
+    def row(self, record: Json) -> Row:
+        row: Row = record if self._format == "jsonl" else dict(zip_longest(self._names, record))
+        for name, column in self._typed.items():
+            if name in row:
+                row[name] = column.value(row[name])
+        return row
+
+    def _json_records(self) -> Iterator[Row]:
+        for line, record in json_objects(read_lines(self._path, self._config.encoding)):
+            for wanted, kind in self._config.columns.items():
+                if name := wanted if wanted in record else find_column(wanted, record, line):
+                    if name not in self._typed:
+                        self._typed[name] = TypedColumn(name, kind, None)
+                    record[name] = self._typed[name].admit(record[name], line)
+            yield record
+
+    def _sheet_records(self) -> Iterator[Json]:
+        from rattish_runtime.tables.workbooks import Sheet
+
+        sheet = Sheet(self._path, self._config.sheet)
+        others = ""
+        if sheet.passed_over:
+            others = f"Only sheet {sheet.name!r} was read; `sheet` picks {' or '.join(map(repr, sheet.passed_over))}."
+            self.notices.append(others)
+        header = find_header(list(islice(sheet.rows(), SAMPLE_ROWS)), self._needed)
+        yield from self._cell_records(sheet.rows(), header, None, others)
+
+    def _separated_records(self) -> Iterator[Json]:
+        lines = read_lines(self._path, self._config.encoding)
+        sample, size = [], 0
+        for line in lines:
+            sample.append(line)
+            size += len(line)
+            if size >= SAMPLE_BYTES or len(sample) == SAMPLE_ROWS:
+                break
+        layout = find_layout(sample, self._path.name, self._needed)
+        if layout.declared:
+            sample[0] = "\n"
+        yield from self._cell_records(
+            split_rows(chain(sample, lines), layout.separator), layout.header, layout.separator
+        )
+
+    def _cell_records(
+        self, rows: Iterator[NumberedRow], found: NumberedRow | None, separator: str | None, advice: str = ""
+    ) -> Iterator[list[Json]]:
+        header = self._read_header(rows, found[0] if found else 0)
+        if header is None:
+            self.notices.append("The table is empty.")
+            return
+        header.check(self._needed, advice)
+        self._names = header.names
+        for wanted, kind in self._config.columns.items():
+            if name := find_column(wanted, header.names, header.line):
+                self._typed[name] = TypedColumn(name, kind, separator)
+        typed = [(header.names.index(name), column) for name, column in self._typed.items()]
+        for line, cells in self._noting_oddities(rows, header):
+            for place, column in typed:
+                if place < len(cells):
+                    cells[place] = column.admit(cells[place], line)
+            if separator is None:
+                # The spool takes plain strings only.
+                cells = [str(cell) if isinstance(cell, str) else cell for cell in cells]
+            yield cells
+
+    def _read_header(self, rows: Iterator[NumberedRow], header_line: int) -> Header | None:
+        skipped = self._places()
+        for line, cells in rows:
+            if line >= header_line:
+                if skipped.count:
+                    self.notices.append(f"Skipped {skipped}, above the header.")
+                return Header(line, cells)
+            skipped.add(line)
+        return None
+
+    def _noting_oddities(self, rows: Iterable[NumberedRow], header: Header) -> Iterator[NumberedRow]:
+        """Rows that may not be data are kept, as dropping one would be a guess, but the summary names them."""
+        short, repeated = self._places(), self._places()
+        line, cells, width = 0, [], len(header.names)
+        for line, unfitted in rows:
+            cells = header.named_cells(line, unfitted)
+            if len(cells) < width:
+                short.add(line)
+            elif cells == header.names:
+                repeated.add(line)
+            yield line, cells.copy() if self._typed else cells
+        if short.count:
+            self.notices.append(f"Fewer cells than the header has in {short}; the rest are null.")
+        if repeated.count:
+            self.notices.append(f"The header comes again in {repeated}, taken as data.")
+        if _TOTAL.fullmatch(next(filter(None, cells), "")):
+            last = self._places()
+            last.add(line)
+            self.notices.append(f"What looks like a row of totals, in {last}, was taken as data.")
+
+    def _places(self) -> _Places:
+        return _Places("row" if self._format == "xlsx" else "line")
