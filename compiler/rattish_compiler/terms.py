@@ -33,6 +33,7 @@ class Reference(_Term):
     name: str
     part: Part | None = None
     selectors: tuple[str | int, ...] = ()
+    columns: tuple[int, ...] = ()  # which selectors name a table's column, whatever its case and outer spaces
 
 
 class Apply(_Term):
