@@ -14,7 +14,7 @@ from rattish_compiler.terms import Term
 FORMAT: Final = 1
 
 
-class _Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class _Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
     pass
 
 
@@ -65,7 +65,7 @@ class Node(_Part):
     type: str
     line: int = 0
     locals: dict[str, Term] = {}
-    # The type's own fields that were written or bound, by their names in the contract. A port is a reference to a local.
+    # The fields that were written or bound, by their names in the contract. A port is a reference to a local.
     config: dict[str, Term] = {}
     starts: bool = False
     on_cycle: bool = False

@@ -1,8 +1,15 @@
 """What a handler is given besides its configuration."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+import os
+from collections.abc import AsyncIterator, Callable, Hashable, Mapping, Sequence
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+)
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
 
@@ -11,7 +18,7 @@ from msgspec import Struct
 from rattish_compiler.graph import Node
 from rattish_compiler.terms import Constant
 from rattish_compiler.values import ABSENT, Json
-from rattish_runtime.outcomes import NodeError
+from rattish_runtime.outcomes import Failure, NodeError
 
 if TYPE_CHECKING:
     from rattish_runtime.secrets import Secrets
@@ -31,7 +38,14 @@ class Site:
     """What all the jobs of one run share on one machine."""
 
     def __init__(
-        self, run_id: str, root: Path, folder: Path, secrets: Secrets, events: Sequence[Json] = (), source: str = ""
+        self,
+        run_id: str,
+        root: Path,
+        folder: Path,
+        secrets: Secrets,
+        events: Sequence[Json] = (),
+        source: str = "",
+        environment: Mapping[str, str] = os.environ,
     ) -> None:
         self.run_id = run_id
         self.root = root  # the project's folder
@@ -39,6 +53,10 @@ class Site:
         self.folder = folder  # private to the user and to this run, and kept across a resume
         self.secrets = secrets
         self.events = events
+        self.environment = environment  # with `--env-file`, whose values commands don't inherit
+        # Whoever draws on the terminal puts here what clears it for a question.
+        self.make_room: Callable[[], AbstractContextManager[object]] = nullcontext
+        self._terminal = asyncio.Lock()
         self._shared: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, asyncio.Lock] = {}
         self._exits = AsyncExitStack()
@@ -51,6 +69,13 @@ class Site:
                     self._shared[key] = await self._exits.enter_async_context(make())
         return cast("T", self._shared[key])
 
+    @asynccontextmanager
+    async def terminal(self) -> AsyncIterator[None]:
+        """The terminal, for one question at a time."""
+        async with self._terminal:
+            with self.make_room():
+                yield
+
     async def close(self) -> None:
         await self._exits.aclose()
 
@@ -62,6 +87,10 @@ class Job(Protocol):
     node: Node
     key: str  # names this run of the node within the whole run, such as `files[3]/rows[17]/upload`
     locals: Mapping[str, Json]
+    events: Sequence[Json]  # none in a child workflow
+    attempt: int  # from 0
+    fallbacks: int  # how often a failure with `details.fallback` has had the node start over
+    last_error: Failure | None  # of the attempt before
 
     @property
     def activation_id(self) -> str:

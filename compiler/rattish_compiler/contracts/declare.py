@@ -19,8 +19,8 @@ from msgspec import Meta, Struct
 from rattish_compiler.terms import Place
 
 
-class Config(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
-    """The fields of a node type, of a source, or of a closed map inside one."""
+class Config(Struct, rename="kebab", forbid_unknown_fields=True):
+    """The fields of a node type, of a source, or of a closed map inside one. Attempts share it, so don't change it."""
 
 
 class Traits(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """All that the scheduler is handed from outside. The base classes here do nothing, and remember nothing."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -39,7 +39,7 @@ class History:
         return self.stamp
 
     def forget_inside(self, run: NodeRun) -> None:
-        """A child workflow is about to be retried afresh: drop the records whose keys start with `run.key + "/"`."""
+        """A loop or child is about to start afresh: drop the records under `run.key + "/"` and `run.key + "["`."""
 
     def is_past(self, iteration_key: str) -> bool:
         """Whether this item got anywhere before the resume, so that no `delay` or `rate` need hold it back."""
@@ -49,9 +49,9 @@ class History:
 class Creations:
     """The paths that nodes name in `creates`."""
 
-    def claim(self, path: str) -> bool:
-        """False if the path is there, and whole. Otherwise it is now being made."""
-        return True
+    def claim(self, path: str) -> Literal["claimed", "exists", "busy"]:
+        """`busy` means that another attempt is making it right now. May raise `EvaluationError`."""
+        return "claimed"
 
     def release(self, path: str, *, complete: bool) -> None:
         """The attempt is over. Unless it is complete, what it left is removed."""

@@ -1,0 +1,359 @@
+"""One run of one node: from its activation, through its attempts, to its routes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal
+
+from rattish_compiler.contracts.declare import Config
+from rattish_compiler.expressions.rates import parse_rate
+from rattish_compiler.expressions.text import shown
+from rattish_compiler.terms import Reference, RunFact
+from rattish_compiler.values import ABSENT, EvaluationError, Json
+from rattish_runtime.outcomes import Failure, Outcome, Usage, failure
+from rattish_runtime.scheduler import approvals
+from rattish_runtime.scheduler.lineage import Iteration, Lineage, Result
+from rattish_runtime.scheduler.plans import NodePlan
+from rattish_runtime.scheduler.ports import Record
+from rattish_runtime.scheduler.retries import may_pass_next_time, wait_before_retry
+from rattish_runtime.scheduler.timers import Timer
+
+if TYPE_CHECKING:
+    from rattish_runtime.scheduler.core import Scheduler
+
+type Phase = Literal["queued", "recalling", "pausing", "out", "inside", "over"]
+
+_BUSY_PATH_PAUSE = 0.05
+
+
+def misconfigured(error: EvaluationError) -> Failure:
+    return failure("configuration", str(error))
+
+
+class NodeRun:
+    """Also the environment of the node's own terms.
+
+    It is `out` while the driver has an attempt of it, and `inside` while its loop or child workflow goes on.
+    """
+
+    phase: Phase = "queued"
+    key = ""
+    config: Config
+    attempt = 0
+    fallbacks = 0
+    recalled = False
+    is_cancelled = False
+    holds_slot = False
+    last_error: Failure | None = None
+    usage: Usage | None = None
+    failed_key: str | None = None  # the run inside a loop or child that its failure comes from
+    progressed_at = 0.0
+    _interval = 0.0  # between starts, by `rate`
+    _status: str | None = None
+    _expired: Failure | None = None
+    _created: str | None = None
+    _pause: Timer | None = None
+    _deadline: Timer | None = None
+    _idle_deadline: Timer | None = None
+
+    def __init__(self, scheduler: Scheduler, plan: NodePlan, lineage: Lineage, cause: int) -> None:
+        self.scheduler = scheduler
+        self.plan = plan
+        self.node = plan.node
+        self.lineage = lineage
+        self.cause = cause  # the youngest record that led to this run
+        self.locals: dict[str, Json] = {}
+
+    def read(self, reference: Reference) -> Json:
+        if reference.root == "local":
+            return self.locals.get(reference.name, ABSENT)
+        if self.last_error and reference.name == self.node.id and reference.part in ("error", "status"):
+            return self.last_error.as_json() if reference.part == "error" else "failure"
+        return self.lineage.read(reference)
+
+    def fact(self, name: RunFact) -> Json:
+        if name in ("succeeded", "failed"):
+            return self._status == ("success" if name == "succeeded" else "failure")
+        return self.scheduler.fact(name, self.key)
+
+    def enclosing(self) -> Iterator[NodeRun]:
+        """The loops and `workflow` nodes that this run is inside, innermost first."""
+        lineage = self.lineage
+        while outer := lineage.loop if isinstance(lineage, Iteration) else lineage.workflow.caller:
+            yield outer
+            lineage = outer.lineage
+
+    # Starting
+
+    def begin(self) -> None:
+        """It has a free slot now."""
+        if self.phase != "queued":
+            return
+        lineage, id = self.lineage, self.node.id
+        occurrence = lineage.occurrences.get(id, 0)
+        lineage.occurrences[id] = occurrence + 1
+        self.key = f"{lineage.key}{id}#{occurrence}" if occurrence else lineage.key + id
+        if isinstance(lineage, Iteration):
+            lineage.has_started = True
+        record = self.scheduler.history.recall(self)
+        if record is not None and record.stamp > self.cause:
+            self._recall(record)
+            return
+        try:
+            if self.plan.condition and not self.plan.condition(self):
+                self._conclude(Outcome("skipped"))
+            elif lineage.workflow.admit(self):
+                self._bind()
+                self._start()
+        except EvaluationError as error:
+            self._conclude(self._failed(misconfigured(error)))
+
+    def _bind(self) -> None:
+        for name, read in self.plan.locals:
+            self.locals[name] = read(self)
+
+    def _start(self) -> None:
+        try:
+            claim = self._claim() if self.plan.creates else "claimed"
+            if claim == "claimed":
+                self._prepare()
+                self._attempt_when_due()
+            elif claim == "busy":
+                self._pause_until(self.scheduler.now() + _BUSY_PATH_PAUSE, self._start)
+            else:
+                self._conclude(Outcome("skipped"))
+        except EvaluationError as error:
+            self._conclude(self._failed(misconfigured(error)))
+
+    def _prepare(self) -> None:
+        self.config = self.plan.configure(self)
+        self._interval = self._read_rate() if self.plan.rate else 0.0
+
+    def _claim(self) -> str:
+        assert self.plan.creates is not None
+        path = self.plan.creates(self)
+        if not isinstance(path, str):
+            raise EvaluationError(f"`creates` must be a path, but is {shown(path)}.")
+        claim = self.scheduler.creations.claim(path)
+        if claim == "claimed":
+            self._created = path
+            if self.node.loop or self.node.child:
+                # What its earlier steps made has gone with the half-made path.
+                self.scheduler.history.forget_inside(self)
+        return claim
+
+    def _read_rate(self) -> float:
+        assert self.plan.rate is not None
+        written = self.plan.rate(self)
+        if (seconds := parse_rate(written) if isinstance(written, str) else None) is None:
+            raise EvaluationError(f"`rate` must be like 10/s or 100/m, but is {shown(written)}.")
+        return seconds
+
+    def _attempt_when_due(self, wait: float = 0.0) -> None:
+        if wait:
+            self._pause_until(self.scheduler.now() + wait, self._attempt_when_due)
+        elif not self._interval or self.node.loop:
+            self._hand_out()
+        else:
+            now = self.scheduler.now()
+            due = max(now, self.plan.next_start)
+            self.plan.next_start = due + self._interval
+            if due > now:
+                self._pause_until(due, self._hand_out)
+            else:
+                self._hand_out()
+
+    def _pause_until(self, moment: float, then: Callable[[], None]) -> None:
+        self.phase = "pausing"
+        self._pause = self.scheduler.timers.at(moment, then, is_pause=True)
+
+    def _hand_out(self) -> None:
+        if self.node.timeout or self.node.idle_timeout:
+            self._set_deadlines()
+        self.phase = "out"
+        self.scheduler.hand_out(self)
+
+    # Time limits
+
+    def _set_deadlines(self) -> None:
+        timers = self.scheduler.timers
+        self.progressed_at = now = self.scheduler.now()
+        if (timeout := self.node.timeout) and self._deadline is None:
+            message = f"`{self.node.id}` took longer than its timeout of {timeout:g} s."
+            self._deadline = timers.at(now + timeout, lambda: self._expire(message, timeout))
+        if self.node.idle_timeout and self._idle_deadline is None:
+            self._check_progress()
+
+    def _check_progress(self) -> None:
+        limit = self.node.idle_timeout
+        assert limit is not None
+        if self.progressed_at + limit > self.scheduler.now():
+            self._idle_deadline = self.scheduler.timers.at(self.progressed_at + limit, self._check_progress)
+        else:
+            self._expire(f"`{self.node.id}` made no progress for {limit:g} s.", limit)
+
+    def _expire(self, message: str, seconds: float) -> None:
+        if self._expired is None and not self.is_cancelled:
+            self._expired = failure("timeout", message, scope="node", timeout_ms=round(seconds * 1000))
+            self._stop_work()
+
+    def _clear_deadlines(self) -> None:
+        for timer in (self._deadline, self._idle_deadline):
+            if timer is not None:
+                timer.cancel()
+        self._deadline = self._idle_deadline = self._expired = None
+
+    # Stopping
+
+    def cancel(self) -> None:
+        self.is_cancelled = True
+        if self.phase in ("queued", "recalling"):
+            self.retire()
+        else:
+            self._stop_work()
+
+    def _stop_work(self) -> None:
+        if self.phase == "out":
+            self.scheduler.call_back(self)
+        elif self.phase == "pausing" and self._pause is not None:
+            self._pause.cancel()
+            self.attempt_failed(self._expired or failure("cancelled", "It was cancelled."))
+
+    # Ending
+
+    def attempt_succeeded(self, answer: Json) -> None:
+        self._conclude(
+            approvals.judge(self.node, answer) if self.node.type == approvals.GATE else Outcome("success", answer)
+        )
+
+    def attempt_failed(self, error: Failure) -> None:
+        if self.is_cancelled:
+            self.retire()
+            return
+        has_expired = self._expired is not None
+        self.last_error = error = self._expired or error
+        # A loop's timeout covers all of it, its retries included.
+        if not self.node.loop:
+            self._clear_deadlines()
+        try:
+            if (self.node.loop and has_expired) or not self._try_again(error):
+                self._conclude(self._failed(error))
+        except EvaluationError as mistake:
+            self._conclude(self._failed(misconfigured(mistake)))
+
+    def _try_again(self, error: Failure) -> bool:
+        retry, retry_if = self.node.retry, self.plan.retry_if
+        is_possible = retry and self.attempt < retry.count and error.details.get("retryable") is not False
+        if retry and is_possible and (retry_if(self) if retry_if else may_pass_next_time(error)):
+            wait = wait_before_retry(retry, self.attempt, error, self.scheduler.random)
+            self.attempt += 1
+        elif error.details.get("fallback") is True:
+            wait, self.attempt = 0.0, 0
+            self.fallbacks += 1
+        else:
+            return False
+        self.scheduler.observer.retrying(self, error, wait)
+        if self.node.child:
+            self.scheduler.history.forget_inside(self)
+        if self._created is not None:
+            self.scheduler.creations.release(self._created, complete=False)
+            self.scheduler.creations.claim(self._created)
+        self._attempt_when_due(wait)
+        return True
+
+    def _failed(self, error: Failure) -> Outcome:
+        return Outcome("failure", error=error)
+
+    def _recall(self, record: Record) -> None:
+        if record.outcome.status == "skipped" or self.lineage.workflow.admit(self):
+            self.phase, self.recalled = "recalling", True
+            self.scheduler.replay(record.stamp, lambda: self._reuse(record))
+
+    def _reuse(self, record: Record) -> None:
+        if self.phase != "recalling":
+            return
+        if self.plan.creates and record.outcome.status == "success":
+            # A kill may have come between the record and the release.
+            with suppress(EvaluationError):
+                self._bind()
+                self.scheduler.creations.release(self.plan.creates(self), complete=True)
+        self._route(record.outcome, record.stamp)
+        if record.outcome.usage:
+            self.lineage.workflow.charge(self, record.outcome.usage)
+        self.retire(record.outcome)
+
+    def _conclude(self, outcome: Outcome, *, can_wait: bool = False) -> None:
+        outcome.usage = self.usage
+        stamp = self.scheduler.record(self, outcome)
+        if self._created is not None:
+            self.scheduler.creations.release(self._created, complete=outcome.status == "success")
+            self._created = None
+        self._route(outcome, stamp, can_wait=can_wait)
+        self.retire(outcome)
+
+    def _route(self, outcome: Outcome, stamp: int, *, can_wait: bool = False, leads_on: bool = True) -> None:
+        """Publish an outcome in the lineage, and follow the routes."""
+        node, lineage = self.node, self.lineage
+        self.phase, self.last_error, self._status = "over", None, outcome.status
+        if self.is_cancelled:
+            return
+        succeeded = outcome.status == "success"
+        if succeeded or (node.loop and outcome.error):
+            output = outcome.output
+        else:
+            earlier = lineage.results.get(node.id)
+            output = earlier.output if earlier and outcome.error else ABSENT
+        result = Result(outcome.status, output, outcome.error, stamp)
+        lineage.remember(node.id, result)
+        if outcome.exports:
+            lineage.exports |= outcome.exports
+        if outcome.error and not node.allow_fail:
+            result.meets_only = set()
+            lineage.fail(outcome.error, node.id, self.failed_key or self.key, can_wait=can_wait)
+            return
+        if node.finish == "fail" and succeeded:
+            message = f"The run reached `{node.id}`, which has `finish: fail`."
+            lineage.workflow.abort(failure("workflow_control", message, "RATTISH_FINISH_FAIL"), self.key)
+            return
+        if node.type == "break" and succeeded:
+            self._break(outcome.output["loop"])
+        is_refused = node.type == approvals.GATE and approvals.is_refusal(outcome)
+        try:
+            targets = self.plan.router.targets(self, succeeded=succeeded, plain=not is_refused) if leads_on else []
+        except EvaluationError as error:
+            result.meets_only = set()
+            lineage.fail(misconfigured(error), node.id, self.key)
+            return
+        if is_refused:
+            result.meets_only = lineage.workflow.plan.downstream(targets)
+        for target in targets:
+            if not lineage.is_cancelled:
+                lineage.arrive(target, stamp)
+        if lineage.joins is not None:
+            lineage.joins.wake(node.id)
+
+    def _break(self, loop: str) -> None:
+        items = list(self.lineage.items())
+        for depth, item in enumerate(items):
+            if item.loop.node.id == loop:
+                item.loop.break_from([inner.loop for inner in items[:depth]])
+                return
+        message = f"`{self.node.id}` was reached outside the loop `{loop}`."
+        self.lineage.workflow.abort(failure("workflow_control", message, "RATTISH_BREAK_OUTSIDE_LOOP"), self.key)
+
+    def retire(self, outcome: Outcome | None = None) -> None:
+        """Leave the run. With no outcome, nothing follows from it."""
+        scheduler, lineage = self.scheduler, self.lineage
+        self.phase = "over"
+        if self._deadline or self._idle_deadline:
+            self._clear_deadlines()
+        if self._created is not None:
+            scheduler.creations.release(self._created, complete=False)
+        if self.key:
+            scheduler.observer.node_finished(self, outcome)
+        if scheduler.watches_progress:
+            for outer in self.enclosing():
+                outer.progressed_at = scheduler.now()
+        if self.holds_slot:
+            lineage.workflow.free_slot(self)
+        del lineage.live[self]
+        lineage.review()
