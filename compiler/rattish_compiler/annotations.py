@@ -45,8 +45,9 @@ class Annotations:
                 if name not in self._declared:
                     self._declared[name] = ANY  # what it is where it mentions itself
                     found = self._names[name]
-                    is_class = isinstance(found, ast.ClassDef)
-                    self._declared[name] = self._class(found) if is_class else self.type_of(self._alias(name))
+                    self._declared[name] = (
+                        self._class(found) if isinstance(found, ast.ClassDef) else self.type_of(self._alias(name))
+                    )
                 return self._declared[name]
         name, arguments = self._parts(annotation)
         if name == "Literal":
@@ -104,8 +105,7 @@ class Annotations:
         aliases = {each.asname: each.name for each in found.names} if isinstance(found, ast.Import) else {}
         return aliases.get(written, written) in _STANDARD_MODULES
 
-    def _class(self, declared: ast.stmt) -> Type:
-        assert isinstance(declared, ast.ClassDef)
+    def _class(self, declared: ast.ClassDef) -> Type:
         decorators = [each.func if isinstance(each, ast.Call) else each for each in declared.decorator_list]
         is_dataclass = [self._parts(each)[0] for each in decorators] == ["dataclass"]
         if not is_dataclass and (decorators or not declared.bases):

@@ -18,11 +18,11 @@ class _Term(Struct, frozen=True, omit_defaults=True, tag=str.lower, tag_field="t
     pass
 
 
-class Constant(_Term):
+class Constant(_Term, frozen=True):
     value: Any
 
 
-class Reference(_Term):
+class Reference(_Term, frozen=True):
     """`name` is the input, node, secret, state or local; under `trigger` it is `events`.
 
     A loop's `output` is lowered to the part `item`.
@@ -36,7 +36,7 @@ class Reference(_Term):
     columns: tuple[int, ...] = ()  # which selectors name a table's column, whatever its case and outer spaces
 
 
-class Apply(_Term):
+class Apply(_Term, frozen=True):
     """An operator or a function, by name. A binding's `default:` is the function `default`."""
 
     text: str
@@ -44,22 +44,22 @@ class Apply(_Term):
     arguments: tuple[Term, ...] = ()
 
 
-class ListOf(_Term):
+class ListOf(_Term, frozen=True):
     items: tuple[Term, ...]
 
 
-class MapOf(_Term):
+class MapOf(_Term, frozen=True):
     entries: dict[str, Term]
 
 
-class Template(_Term):
+class Template(_Term, frozen=True):
     """Text with values between its pieces, each made safe for `place`."""
 
     parts: tuple[str | Term, ...]
     place: Place = "text"
 
 
-class ShellTemplate(_Term):
+class ShellTemplate(_Term, frozen=True):
     """Evaluates to a `Script`."""
 
     plan: ShellPlan

@@ -4,6 +4,7 @@ Invariant: a union is flat, and has at most one option of each kind. `union` is 
 """
 
 import json
+import unicodedata
 from collections.abc import Mapping
 from functools import cache, reduce
 from types import NoneType, UnionType
@@ -23,7 +24,6 @@ from msgspec import Meta, Struct
 from msgspec.structs import fields, replace
 
 from rattish_compiler.values import Json
-from rattish_grammar.spans import Span
 
 type Kind = Literal["any", "never", "null", "boolean", "integer", "number", "string", "list", "object", "union"]
 type Origin = Literal["literal", "stdout", "cell", "choice"]
@@ -37,7 +37,7 @@ class Member(Struct, frozen=True):
     type: Type
     required: bool = True
     about: str = ""
-    declared: Span | None = None  # where the workflow names it, as it does a `collect` name
+    declared: tuple[str, str, str] | None = None  # the kind, node and name of its symbol, if the workflow declares it
 
 
 class Table(Struct, frozen=True):
@@ -99,13 +99,13 @@ NUMBER: Final = Type("number")
 STRING: Final = Type("string")
 OBJECT: Final = Type("object", rest=ANY)
 STDOUT: Final = Type("string", origin="stdout")  # likely to end in a newline
-# The null of an empty cell. Any cell may be empty, so this one fits everywhere, and fails only the row that has it.
+# The null of an empty cell, or of a gap in a `collect` list. It fits everywhere, and is refused only when it arrives.
 EMPTY_CELL: Final = Type("null", origin="cell")
 
 
 def column_key(name: str) -> str:
     """What two spellings of one column have in common."""
-    return name.strip().casefold()
+    return unicodedata.normalize("NFC", name.strip()).casefold()
 
 
 def _first_names(names: list[str], separator: str = ", ") -> str:

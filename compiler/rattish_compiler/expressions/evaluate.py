@@ -21,6 +21,7 @@ from rattish_compiler.terms import (
     ListOf,
     MapOf,
     Reference,
+    RunFact,
     ShellTemplate,
     Template,
     Term,
@@ -118,8 +119,9 @@ def _steps(reference: Reference) -> list[tuple[Callable[[Json, str | int], Json]
 
 def _application(term: Apply) -> Evaluator:
     name = term.name
-    if name == "succeeded" or name == "failed":
-        return lambda environment: environment.fact(name)
+    if name in ("succeeded", "failed"):
+        fact: RunFact = "failed" if name == "failed" else "succeeded"
+        return lambda environment: environment.fact(fact)
     if name in ("and", "or", "not"):
         first, *others = map(condition, term.arguments)
         if name == "not":
@@ -168,7 +170,7 @@ def _call(term: Apply, function: Function, arguments: list[Evaluator]) -> Evalua
                 usual = False
             values.append(value)
         try:
-            return run(*values) if usual else run(*map(_suited, values, wanted))
+            return run(*values) if usual else run(*map(_suited, values, wanted, strict=True))
         except Refusal as refusal:
             raise EvaluationError(f"In {_named(term)}, {refusal.explained(_shower(term))}.") from None
         except OverflowError:

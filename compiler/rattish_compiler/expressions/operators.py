@@ -1,4 +1,4 @@
-"""The operators that take the values of their operands. `and`, `or` and `exists` belong to the checker and evaluator."""
+"""The operators that take the values of their operands. `and`, `or` and `exists` are not among them."""
 
 import operator
 from collections.abc import Callable

@@ -15,7 +15,8 @@ from rattish_compiler.values import Json
 type Pieces = Sequence[str | None]
 type Joiner = Callable[[Sequence[Json]], Json]
 
-_HOST = re.compile(r"[\w.-]*(:[0-9]*)?|\[[0-9A-Fa-f:.]+\](:[0-9]+)?")
+_HOST = re.compile(r"[\w.-]+(:[0-9]+)?|\[[0-9A-Fa-f:.]+\](:[0-9]+)?")
+_NUMBER_OR_PORT = re.compile(r"(:?[0-9]+)?")
 _IN_AUTHORITY = re.compile(r"[^/?#]*//([^/?#]*)")
 
 
@@ -124,8 +125,9 @@ def _url_joiner(pieces: Pieces) -> Joiner:
         if not host_start <= start < host_end:
             return quote(text, safe="", errors="surrogateescape")
         # After `example.com`, any more letters would name another site.
-        ends_name = start > host_start and outline[start - 1].isalnum() and "." not in outline[end:host_end]
-        if not (re.fullmatch(r"(:?[0-9]+)?", text) if ends_name else _HOST.fullmatch(text)):
+        last = outline[start - 1]
+        ends_name = last == ":" or (last.isalnum() and "." not in outline[end:host_end])
+        if not (_NUMBER_OR_PORT if ends_name else _HOST).fullmatch(text) and (text or start == host_start):
             raise Misplaced(index, "can't be this part of a host's name")
         return text
 

@@ -12,5 +12,5 @@ def parse_rate(text: str) -> float | None:
     match = _RATE.fullmatch(text)
     if match is None:
         return None
-    count, period = float(match[1]), parse_duration(match[2]) or parse_duration(f"1{match[2]}")
+    count, period = float(match[1]), parse_duration(f"1{match[2]}" if match[2].isalpha() else match[2])
     return period / count if count and period else None

@@ -84,7 +84,7 @@ class Findings:
         if type(key) is int and key < 0:
             self.additions.append(Addition(selector.span, "a negative index"))
         items, members = target.option("list"), target.option("object")
-        member = members and members.member(str(key))
+        member = members.member(str(key)) if members else None
         if target.kind in ("any", "never"):
             step = Step(target)
         elif items and type(key) is int:

@@ -23,7 +23,7 @@ def identity(value: Json) -> Hashable:
         return tuple(map(identity, value))
     if kind is dict:
         return frozenset((key, identity(member)) for key, member in value.items())
-    return (bool, value) if kind is bool else value  # type: ignore[no-any-return]
+    return (bool, value) if kind is bool else value
 
 
 def equal(left: Json, right: Json) -> bool:

@@ -57,7 +57,7 @@ def _masked(value: Json, hide: Callable[[str], str]) -> Json:
 
 
 class Refusal(Exception):
-    """An operation can't use its values. Each `{}` in the reason stands for one; the evaluator decides how to show it."""
+    """An operation can't use its values. Each `{}` in the reason stands for one, which the evaluator shows."""
 
     def __init__(self, reason: str, *values: Json) -> None:
         self.reason = reason
