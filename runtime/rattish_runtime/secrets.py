@@ -117,6 +117,11 @@ class Secrets:
 
         return _map_leaves(value, unseal_leaf)
 
+    @staticmethod
+    def reference_end(name: str) -> str:
+        """How every reference to this secret ends."""
+        return f":{quote(name, safe='')}>"
+
     def _spells_secret(self, leaf: Json) -> bool:
         return type(leaf) is int and len(text := str(leaf)) >= _SHORTEST_NUMBER and text in self._references
 

@@ -1,0 +1,50 @@
+"""`rattish show`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rattish.report import overview
+from rattish.report.options import Format, RunName, print_json, refusals_reported
+from rattish.report.wording import harmless
+from rattish_compiler.atomic import replacing
+from rattish_runtime.journal.catalog import find_run
+from rattish_runtime.journal.view import RunView
+from rattish_runtime.outcomes import Refusal
+
+
+def command(
+    run: RunName = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page with the graph, a timeline and the failures.")
+    ] = None,
+    output_format: Format = "text",
+) -> None:
+    """Say what a run did: each node's counts, what failed and why, and its outputs.
+
+    Example: rattish show --html run.html
+    """
+    with refusals_reported(), RunView(find_run(run)) as view:
+        if html:
+            _write_page(view, html)
+        if output_format == "json":
+            print_json(overview.as_json(view))
+        elif not html:
+            print(harmless("\n".join(overview.as_text(view))))
+
+
+def _write_page(view: RunView, file: Path) -> None:
+    from rattish.report.page import page_of
+
+    page = page_of(view)
+    try:
+        if file.exists() and not file.is_file():
+            file.write_text(page, encoding="utf-8")  # such as /dev/stdout, which can't be replaced
+        else:
+            with replacing(file) as draft:
+                draft.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise Refusal(f"Can't write {file}: {error.strerror}.") from None
+    print(f"Wrote {file}", file=sys.stderr)

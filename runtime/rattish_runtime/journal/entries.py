@@ -1,0 +1,94 @@
+"""A loop's items as the journal keeps them: entries in source order, a few hundred to a chunk."""
+
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Final
+
+import msgspec
+from msgspec import Struct
+
+from rattish_runtime.items import Row
+from rattish_runtime.journal.codec import Codec, decode_as, encode
+from rattish_runtime.journal.database import Database
+
+_CHUNK_BYTES: Final = 64 * 1024
+
+
+class Entry(Struct, array_like=True, gc=False):
+    """One item: a row, or a batch of them."""
+
+    index: int
+    numbers: list[int]  # of its rows
+    rows: list[Row]
+    previous: int  # the index of the item before it, or -1
+    stamp: int = 0  # of the resume in which it appeared, or came to follow another item
+    retired: bool = False  # the source no longer has it. It is kept in case it comes back
+
+
+class Reading(Struct):
+    """How a loop's source was last read."""
+
+    since: int  # the latest stamp at the first reading
+    origin: str  # the source's fields
+    batch: int | None
+    is_implied: bool = False  # `origin` gives the rows, so a vast matrix takes no room until it is changed
+    total: int = 0  # of the entries at the start that make up the current listing
+    next_index: int = 0
+    next_number: int = 0
+
+
+_decode_entries = msgspec.json.Decoder(list[Entry]).decode
+
+
+class Shelf:
+    """The stored entries of one run of a loop. Their rows are sealed, unless `unsealed` gives them."""
+
+    def __init__(self, database: Database, codec: Codec, loop: str) -> None:
+        self.database = database
+        self.codec = codec
+        self.loop = loop
+        self._chunks: int | None = None
+
+    def reading(self) -> Reading | None:
+        stored = self.database.value("SELECT reading FROM readings WHERE loop = ?", (self.loop,))
+        return decode_as(stored, Reading) if stored else None
+
+    def set_reading(self, reading: Reading) -> None:
+        self.database.run("REPLACE INTO readings VALUES (?, ?)", (self.loop, encode(reading)))
+
+    def clear(self) -> None:
+        self.database.run("DELETE FROM chunks WHERE loop = ?", (self.loop,))
+        self._chunks = 0
+
+    def append(self, chunk: bytes) -> None:
+        if self._chunks is None:
+            self._chunks = self.database.value("SELECT count(*) FROM chunks WHERE loop = ?", (self.loop,))
+        self.database.run("INSERT INTO chunks VALUES (?, ?, ?)", (self.loop, self._chunks, chunk))
+        self._chunks += 1
+
+    def entries(self, *, unsealed: bool = False) -> Iterator[Entry]:
+        for number in count():
+            chunk = self.database.value("SELECT entries FROM chunks WHERE loop = ? AND number = ?", (self.loop, number))
+            if chunk is None:
+                return
+            try:
+                entries = _decode_entries(chunk)
+            except msgspec.DecodeError:
+                entries = decode_as(chunk, list[Entry])
+            if unsealed and self.codec.is_sealed(chunk):
+                for entry in entries:
+                    entry.rows = self.codec.unseal(entry.rows)
+            yield from entries
+
+
+def in_chunks(entries: Iterable[Entry]) -> Iterator[bytes]:
+    pieces: list[bytes] = []
+    size = 0
+    for entry in entries:
+        pieces.append(piece := encode(entry))
+        size += len(piece)
+        if size >= _CHUNK_BYTES:
+            yield b"[%b]" % b",".join(pieces)
+            pieces, size = [], 0
+    if pieces:
+        yield b"[%b]" % b",".join(pieces)

@@ -1,0 +1,119 @@
+"""What a change to a source means for the work that was done on its rows."""
+
+from array import array
+from typing import TYPE_CHECKING
+
+from rattish_compiler.graph import Node
+from rattish_compiler.terms import references
+from rattish_compiler.types import column_key
+from rattish_runtime.items import Row
+from rattish_runtime.journal.codec import Codec, printable
+from rattish_runtime.journal.consent import counted, decide
+from rattish_runtime.journal.keys import locate, node_at, path_of, starting
+from rattish_runtime.journal.matching import Loss, Matcher, Mend
+from rattish_runtime.journal.names import item_name
+from rattish_runtime.secrets import Secrets
+
+if TYPE_CHECKING:
+    from rattish_runtime.journal.journal import Journal
+
+
+class Mending:
+    def __init__(self, journal: Journal, key: str, node: Node) -> None:
+        self._journal = journal
+        self._database = journal.database
+        self._key = key
+        self._node = node
+
+    def ignored_columns(self, old: Row, new: Row) -> set[str]:
+        """The columns that were added or removed, and that the workflow doesn't read. They change no row."""
+        found = locate(self._journal.graph, path_of(self._key))
+        if not (found and self._node.loop and self._node.loop.source == "tabular" and not self._node.loop.batch):
+            return set()
+        workflow = found[0]
+        terms = [term for node in workflow.nodes.values() for term in node.terms()]
+        terms += [output.value for output in workflow.outputs.values()]
+        reads = [
+            read.selectors
+            for term in terms
+            for read in references(term)
+            if (read.root, read.name, read.part) == ("node", self._node.id, "item")
+        ]
+        if not all(reads):
+            return set()  # the row is read whole
+        used = {column_key(str(selectors[0])) for selectors in reads}
+        return {name for name in old.keys() ^ new.keys() if column_key(name) not in used}
+
+    def settle(self, matcher: Matcher, *, batch: int | None, rebatched: bool, ended: bool) -> array[int]:
+        """Match the rows, with consent wherever finished steps would be repeated. Gives the items that are gone."""
+        journal = self._journal
+        matcher.match(lambda index: 2 if self._is_done(index) else bool(self._finished_steps(index)))
+        if rebatched:
+            matcher.dissolve(lambda index, size: not self._finished_steps(index) or (size > 1 and not batch))
+        new = matcher.count_fresh()
+
+        gone = array("q")
+        missing = 0
+        doubts: list[tuple[Loss, list[Mend], str]] = []
+        for loss in matcher.losses():
+            is_broken_batch = len(loss.missing) < loss.size
+            if loss.retired and not is_broken_batch:
+                continue
+            missing += len(loss.missing)
+            mends: list[Mend] = []
+            steps = self._finished_steps(loss.index) if is_broken_batch or not self._is_done(loss.index) else []
+            if steps:
+                mends = [mend for place, row in loss.missing.items() if (mend := matcher.find_mend(place, row))]
+            if steps and (mends or is_broken_batch):
+                doubts.append((loss, mends, self._describe(loss, mends, steps)))
+            elif ended:
+                gone.append(loss.index)
+
+        choices = decide([change for *_, change in doubts], journal.wishes, journal.dialogue.ask)
+        for (loss, mends, _), choice in zip(doubts, choices, strict=True):
+            if choice == "keep":
+                matcher.keep(loss.index, mends)
+            else:
+                gone.append(loss.index)
+        if new or (missing and ended):
+            lost = f", and {counted(missing, 'old one')} no longer there" if missing and ended else ""
+            carried = self._node.loop and self._node.loop.state
+            rerun = " It carries state, so the items after the first change run again." if carried else ""
+            journal.dialogue.tell(f"{self._key} has {counted(new, 'new row')}{lost}.{rerun}")
+        return gone
+
+    def retire(self, indexes: array[int]) -> None:
+        """They count as failures no more. Their successes stay, in case the rows come back."""
+        self._database.many("DELETE FROM items WHERE loop = ? AND number = ?", ((self._key, i) for i in indexes))
+        self._database.many(
+            """DELETE FROM records WHERE status = 'failure'
+                AND stamp IN (SELECT stamp FROM past WHERE key BETWEEN ? AND ?)""",
+            (starting(f"{self._key}[{index}]/") for index in indexes),
+        )
+
+    def _is_done(self, index: int) -> bool:
+        status = self._database.value("SELECT status FROM items WHERE loop = ? AND number = ?", (self._key, index))
+        return bool(status == "success")
+
+    def _finished_steps(self, index: int) -> list[str]:
+        """A `value` node does nothing, so nobody need agree to its repeat."""
+        query = """SELECT path FROM past JOIN records USING (stamp)
+            WHERE past.key BETWEEN ? AND ? AND status = 'success' GROUP BY path ORDER BY min(stamp)"""
+        paths = self._database.rows(query, starting(f"{self._key}[{index}]/"))
+        nodes = (node_at(self._journal.graph, path) for (path,) in paths)
+        return [node.id for node in nodes if node and node.type != "value"]
+
+    def _describe(self, loss: Loss, mends: list[Mend], steps: list[str]) -> str:
+        assert self._node.loop
+        source = self._node.loop.source
+        masked = Codec(Secrets(), self._journal.header.mark).unseal
+        if mends:
+            before, after = masked(mends[0].before), masked(mends[0].after)
+            cells = [name for name in before | after if before.get(name) != after.get(name)]
+            change = "; ".join(
+                f"{name} was {before.get(name)!r:.60}, now {after.get(name)!r:.60}" for name in cells[:3]
+            )
+        else:
+            change = f"{item_name(source, masked(next(iter(loss.missing.values()))))} is gone"
+        what = "A row in the batch" if loss.size > 1 else "The row of"
+        return printable(f"{what} {self._key}[{loss.index}] has changed ({change}) after {', '.join(steps)} finished.")
