@@ -1,24 +1,133 @@
-"""A shell command whose placeholders are data: what the compiler works out, and what the runtime fills in."""
+"""A shell command whose placeholders are data: what the compiler works out, and what the runtime fills in.
 
-from collections.abc import Sequence
-from typing import Any
+Invariant: unless it is `raw`, a value is never part of the text that bash parses. The text names a variable, and the
+value travels beside it. So a value can't end a quote or a here-document, and doesn't show in bash's arguments.
+"""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 from msgspec import Struct
+
+from rattish_compiler.expressions.text import as_text, shown
+from rattish_compiler.values import EvaluationError, Json
+
+# `digits` is a bound of `{1..N}`, which bash expands before variables.
+type Form = Literal["text", "words", "digits", "raw", "raw-in-document"]
+type Demand = Literal["integer", "name", "format"]
+type Quote = Literal["", "'", '"', "$'", "document", "literal-document"]
+
+VARIABLE = "RATTISH_VALUE_"
+_INTEGER = re.compile(r"\s*([+-]?)0*([0-9]{1,19})\s*")
+_NAME = re.compile(r"[A-Za-z0-9_]*")
+_SPECIAL: dict[Quote, str] = {'"': r'[\\$`"]', "$'": r"[\\']", "document": r"[\\$`]"}
+
+
+def escape(text: str, quote: Quote) -> str:
+    """How `text` is spelt where a placeholder stands."""
+    if quote in _SPECIAL:
+        return re.sub(_SPECIAL[quote], r"\\\g<0>", text)
+    if quote == "'":
+        return text.replace("'", r"'\''")
+    return text if quote else shlex.quote(text)
+
+
+class Slot(Struct, frozen=True, omit_defaults=True):
+    """One placeholder."""
+
+    name: str
+    form: Form = "text"
+    quote: Quote = ""
+    demand: Demand | None = None
+
+    def texts(self, value: Json) -> list[str]:
+        """One text for each word."""
+        if self.form != "words":
+            return [self._checked(value)]
+        if not isinstance(value, list):
+            raise self._refusal("needs a list, to give one word for each member", value)
+        return [self._checked(member) for member in value]
+
+    def _checked(self, value: Json) -> str:
+        text = as_text(value)
+        if "\0" in text:
+            raise self._refusal("can't pass a NUL character to a command", value)
+        if self.demand == "integer":
+            found = _INTEGER.fullmatch(text)
+            # Without leading zeros, which bash would read as octal.
+            if not found or not -(2**63) <= (number := int(found[1] + found[2])) < 2**63:
+                raise self._refusal("is read as a number by the shell, so it must be an integer of 64 bits", value)
+            return str(number)
+        if self.demand == "name" and not _NAME.fullmatch(text):
+            raise self._refusal("names a shell variable, so it may hold only letters, digits and `_`", value)
+        if self.demand == "format" and text.startswith("-v"):
+            raise self._refusal("would be an option of `printf`; write `printf %s` before it", value)
+        return text
+
+    def _refusal(self, rule: str, value: Json) -> EvaluationError:
+        return EvaluationError(f"`{{{{{self.name}}}}}` {rule}, but it is {shown(value)}.")
+
+
+class ShellPlan(Struct, frozen=True, omit_defaults=True):
+    """A command's text, and how the value of each placeholder gets into it."""
+
+    pieces: tuple[str, ...] = ("",)  # what bash reads around the slots
+    slots: tuple[Slot, ...] = ()
+    written: tuple[str, ...] = ()  # the pieces as the author wrote them, where that differs
+    # If the command is one plain call: its words, each made of texts and the numbers of slots.
+    call: tuple[tuple[str | int, ...], ...] = ()
+
+    def fill(self, values: Sequence[Json]) -> Script:
+        """Raises `EvaluationError` if a value can't stand in its place."""
+        texts = [slot.texts(value) for slot, value in zip(self.slots, values, strict=True)]
+        variables: dict[str, str] = {}
+        code = [self.pieces[0]]
+        for slot, words, piece in zip(self.slots, texts, self.pieces[1:], strict=True):
+            if slot.form == "raw-in-document":
+                code.append(escape(words[0], "document"))
+            elif slot.form in ("raw", "digits"):
+                code.append(words[0])
+            else:
+                expansions = []
+                for word in words:
+                    name = f"{VARIABLE}{len(variables) + 1}"
+                    variables[name] = word
+                    # `$0` is always set. Unlike "$name", this is one word bare, in quotes and in a here-document.
+                    expansions.append(f'${{0+"${{{name}?}}"}}')
+                code.append(" ".join(expansions))
+            code.append(piece)
+        return Script("".join(code), variables, self, texts)
 
 
 class Script(Struct, frozen=True):
     """A command with its values, ready to run."""
 
     text: str
+    variables: dict[str, str] = {}  # which `text` reads
+    plan: ShellPlan | None = None
+    values: list[list[str]] = []  # the words of each slot
 
-    def shown(self) -> str:
-        """The command as a person would type it."""
-        raise NotImplementedError
+    def shown(self, mask: Callable[[str], str] = str) -> str:
+        """The command as a person would type it. Values are masked first, since quoting could disguise a secret."""
+        if self.plan is None:
+            return mask(self.text)
+        pieces = self.plan.written or self.plan.pieces
+        typed = [pieces[0]]
+        for slot, words, piece in zip(self.plan.slots, self.values, pieces[1:], strict=True):
+            is_raw = slot.form.startswith("raw")
+            typed += " ".join(mask(word) if is_raw else escape(mask(word), slot.quote) for word in words), piece
+        return mask("".join(typed))
 
-
-class ShellPlan(Struct, frozen=True, omit_defaults=True):
-    """A command's text, and how the value of each placeholder gets into it."""
-
-    def fill(self, values: Sequence[Any]) -> Script:
-        """Raises `EvaluationError` if a value can't stand in its place."""
-        raise NotImplementedError
+    def call(self) -> list[str]:
+        """The program and its arguments if the command is one plain call, else nothing."""
+        if self.plan is None:
+            return []
+        arguments = []
+        for word in self.plan.call:
+            if len(word) == 1 and isinstance(word[0], int):
+                arguments += self.values[word[0]]
+            else:
+                arguments.append("".join([part if isinstance(part, str) else self.values[part][0] for part in word]))
+        return arguments
