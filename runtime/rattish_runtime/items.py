@@ -3,7 +3,8 @@
 A source gives a `Listing` or a `Stream` of rows. Numbering and batching make that a `Feed`, which the loop pulls from.
 """
 
-from collections.abc import Callable, Iterator
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
 from enum import Enum
 from typing import Protocol
 
@@ -50,3 +51,18 @@ class Feed(Protocol):
         """As `Stream.take`."""
 
     def close(self) -> None: ...
+
+
+async def pulled(feed: Feed, most: float) -> AsyncIterator[Item]:
+    """The first items of a feed, for a preview. It is closed afterwards."""
+    arrived = asyncio.Event()
+    try:
+        while most > 0 and (taken := feed.take(arrived.set)) is not Gap.END:
+            if taken is Gap.WAIT:
+                await arrived.wait()
+                arrived.clear()
+            else:
+                most -= 1
+                yield taken
+    finally:
+        feed.close()

@@ -57,6 +57,11 @@ class LoopRun(NodeRun):
             return self.state[reference.name]
         return super().read(reference)
 
+    @property
+    def passed_over(self) -> int:
+        """How many items were taken and will never open."""
+        return self.taken - self.opened - (self._upcoming is not None)
+
     def _prepare(self) -> None:
         self.settings = read_settings(self.plan, self)
         self.state = {name: read(self) for name, read in self.plan.loop.state}

@@ -1,0 +1,49 @@
+# Each target does its own set-up, in .venv and .tools.
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := cluster,embeddings,mcp,models,serve,web
+
+.PHONY: demo test test-full test-editor lint conformance extension bench reference
+
+demo: .venv/.base
+	$(BIN)/rattish run samples/word-counts
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto -m "not full"
+
+test-full: .venv/.dev programs
+	$(MAKE) -C lsp/vscode mermaid
+	$(BIN)/pytest -q -n auto -m full
+
+test-editor: .venv/.dev programs
+	$(MAKE) -C lsp/vscode test-editor
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+extension:
+	$(MAKE) -C lsp/vscode package
+
+bench: .venv/.bench
+	scripts/need-programs parallel:parallel
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m benchmarks $(ONLY)
+
+.PHONY: programs
+programs:
+	scripts/need-programs chromium:chromium dot:graphviz bwrap:bubblewrap krb5-config:libkrb5-dev
+
+.venv/.base: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/.dev: .venv/.base
+	$(BIN)/python -m pip install -q -e ".[$(EXTRAS)]" --group dev
+	touch $@
+
+.venv/.bench: .venv/.dev
+	$(BIN)/python -m pip install -q --group bench
+	touch $@

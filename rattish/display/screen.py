@@ -1,0 +1,73 @@
+"""Standard output and error, with a few lines at the foot of a terminal that are redrawn in place."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rattish_runtime.job import Channel
+from rattish_runtime.outcomes import Refusal
+
+_COLOURS = {"red": "31", "green": "32", "yellow": "33", "dim": "2", "bold": "1"}
+
+
+class Screen:
+    def __init__(self) -> None:
+        self.is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not os.environ.get("CI")
+        self.has_colour = self.is_live and not os.environ.get("NO_COLOR")
+        self.is_closed = False  # whoever was reading has gone
+        self._on_terminal = {"stdout": sys.stdout.isatty(), "stderr": True}
+        self._foot_height = 0
+        self._is_mid_line = False
+        self._is_lent = False
+
+    def paint(self, text: str, colour: str) -> str:
+        return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if self.has_colour else text
+
+    def write(self, channel: Channel, text: str) -> None:
+        """Raises `Refusal`, once, if the reader has gone."""
+        if self._on_terminal[channel] and text:
+            self.clear_foot()
+            self._is_mid_line = not text.endswith("\n")
+        self._send(channel, text)
+
+    def say(self, line: str) -> None:
+        """A line of our own."""
+        self.write("stderr", f"\n{line}\n" if self._is_mid_line else f"{line}\n")
+
+    def draw_foot(self, lines: list[str]) -> None:
+        """Each line must be narrower than the terminal."""
+        if not self._is_mid_line and not self._is_lent:
+            self._send("stderr", self._erasure() + "".join(f"{line}\n" for line in lines))
+            self._foot_height = len(lines)
+
+    def clear_foot(self) -> None:
+        if self._foot_height:
+            self._send("stderr", self._erasure())
+            self._foot_height = 0
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Nothing is drawn while a question is being asked."""
+        self.clear_foot()
+        self._is_lent = True
+        try:
+            yield
+        finally:
+            self._is_lent = False
+
+    def _erasure(self) -> str:
+        return f"\x1b[{self._foot_height}F\x1b[J" if self._foot_height else ""
+
+    def _send(self, channel: Channel, text: str) -> None:
+        if self.is_closed:
+            return
+        stream = sys.stdout if channel == "stdout" else sys.stderr
+        try:
+            stream.buffer.write(text.encode(errors="replace"))
+            stream.buffer.flush()
+        except OSError as error:
+            # Python flushes again at exit, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            self.is_closed = isinstance(error, BrokenPipeError)
+            raise Refusal(f"Can't write to {channel}: {error.strerror}.", "RATTISH_OUTPUT_CLOSED") from None

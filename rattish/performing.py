@@ -1,0 +1,94 @@
+"""Carrying out a run in a terminal or a pipe, for `run`, `resume` and `serve`."""
+
+import asyncio
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import typer
+
+from rattish.display.events import EventStream, json_line, report
+from rattish.display.grouping import GroupedOutput
+from rattish.display.progress import Progress
+from rattish.display.screen import Screen
+from rattish.display.summary import Summary
+from rattish.options import Format
+from rattish.report.wording import harmless
+from rattish_compiler.expressions.text import as_text
+from rattish_runtime.outcomes import Failure, Refusal, Verdict
+from rattish_runtime.running import Delegate, Run
+from rattish_runtime.scheduler.ports import Observer
+from rattish_runtime.secrets import Secrets
+
+_STATUS = {"pass": 0, "trial": 0, "fail": 1, "interrupted": 130}
+_CLOSED_PIPE = 141
+_LONGEST_OUTPUT = 2000
+
+
+@contextmanager
+def refusals(format: Format = "text") -> Iterator[None]:
+    """Turn a `Refusal` into its message and exit status."""
+    try:
+        yield
+    except Refusal as refusal:
+        print(harmless(str(refusal)), file=sys.stderr)
+        if format != "text":
+            verdict = Verdict("fail", error=Failure("configuration", refusal.code, str(refusal)))
+            event = {"event": "run-finished"} if format == "jsonl" else {}
+            sys.stdout.buffer.write(json_line(event | report(None, verdict, Secrets())).encode())
+        raise typer.Exit(refusal.status) from None
+
+
+class _Outputs(Observer):
+    """Shows the workflow's outputs to a person. A program reads them whole with `--format json`."""
+
+    def __init__(self, screen: Screen, secrets: Secrets) -> None:
+        self._screen = screen
+        self._secrets = secrets
+
+    def run_finished(self, verdict: Verdict) -> None:
+        for name, value in verdict.outputs.items():
+            text = harmless(as_text(self._secrets.mask_json(value))).rstrip("\n")
+            if len(text) > _LONGEST_OUTPUT:
+                text = f"{text[:_LONGEST_OUTPUT]}… (whole with --format json)"
+            self._screen.say(f"{self._screen.paint(name, 'bold')} = {text}")
+
+
+def watchers(screen: Screen, secrets: Secrets, run_id: str | None) -> list[Observer]:
+    """What a person sees of a run."""
+    progress, summary = Progress(screen, secrets), Summary(screen, secrets, run_id)
+    return [GroupedOutput(screen.write), progress, _Outputs(screen, secrets), summary]
+
+
+def perform(run: Run, format: Format, limit: int | None = None, cluster: str | None = None) -> int:
+    """Returns the exit status."""
+    return asyncio.run(performing(run, format, limit, cluster))
+
+
+async def performing(
+    run: Run, format: Format, limit: int | None = None, cluster: str | None = None, *, handle_signals: bool = True
+) -> int:
+    screen, secrets = Screen(), run.site.secrets
+    run.site.make_room = screen.lent
+    observers: list[Observer]
+    if format == "text":
+        observers = watchers(screen, secrets, run.id)
+    elif format == "json":
+        observers = [Progress(screen, secrets), Summary(screen, secrets, run.id)]
+    else:
+        events = EventStream(screen, secrets, run.id)
+        events.emit("run-started", run=run.id, workflow=run.graph.workflow.name)
+        observers = [events, Summary(screen, secrets, run.id)]
+    verdict = await run.execute(observers, limit=limit, delegate=_delegate(cluster), handle_signals=handle_signals)
+    if format == "json":
+        with suppress(Refusal):
+            screen.write("stdout", json_line(report(run.id, verdict, secrets)))
+    return _CLOSED_PIPE if screen.is_closed else _STATUS[verdict.status]
+
+
+def _delegate(cluster: str | None) -> Delegate | None:
+    if cluster is None:
+        return None
+    from rattish_runtime.cluster.delegate import on_cluster
+
+    return on_cluster(cluster)
