@@ -12,13 +12,15 @@ from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.steps import Steps, run_steps
 from rattish_runtime.tables.formats import table_format
-from rattish_runtime.tables.writing import write_table
+from rattish_runtime.tables.writing import blank_rows, write_table
 
 
 async def run(config: WriteTable, job: Job) -> Json:
     path = resolve_path(job.site.root, config.path)
     _check(path, config.overwrite, config.create_dirs)
     columns = await run_steps(_write(path, config))
+    if table_format(path) == "xlsx" and (blank := blank_rows(config.rows, columns)):
+        job.notice(f"{config.path}: {blank:,} of its rows are blank, and a loop over the workbook will skip them.")
     return {"path": str(path), "rows_written": len(config.rows), "columns": columns}
 
 

@@ -1,9 +1,10 @@
-"""The `lines` source. A regular file is finite; a pipe or a command is a stream, read only when a line is wanted."""
+"""The `lines` source. A regular file is finite; a pipe or a command is a stream, read only as lines are wanted."""
 
 import asyncio
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import aclosing, asynccontextmanager
 
 from rattish_compiler.contracts.sources import LinesSource
 from rattish_compiler.text_lines import LineDecoder
@@ -16,82 +17,110 @@ from rattish_runtime.steps import run_steps
 
 
 async def open_lines(config: LinesSource, job: Job) -> Listing | Stream:
-    with naming(config.path or "The command's output"):
+    name = {None: "The command's output", "-": "Standard input"}.get(config.path) or str(config.path)
+    with naming(name):
         decoder = LineDecoder(config.encoding)
+    streams = await job.site.shared(LineStream, _open_streams)
     if config.command is not None:
-        from rattish_runtime.sources.command_lines import open_command
+        from rattish_runtime.processes.streaming import stream_command
 
-        return await open_command(config.command, decoder, job)
-    if config.path is None:
+        chunks = stream_command(config.command, job)
+    elif config.path is None:
         raise NodeError("configuration", "A `lines` source needs a `path` or a `command`.")
-    if config.path == "-":
-        return LineStream(os.dup(0), decoder, "Standard input")
-    path = resolve_path(job.site.root, config.path)
-    if path.is_fifo() or path.is_char_device():
-        return LineStream(os.open(path, os.O_RDONLY | os.O_NONBLOCK), decoder, config.path)
-    require_file(path)
-    with naming(config.path):
-        return await run_steps(Spool(job.site.folder).fill(map(_row, read_lines(path, config.encoding))))
+    elif config.path == "-":
+        chunks = _chunks_of(os.dup(0))
+    elif (path := resolve_path(job.site.root, config.path)).is_fifo() or path.is_char_device():
+        chunks = _chunks_of(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+    else:
+        require_file(path)
+        with naming(name):
+            return await run_steps(Spool(job.site.folder).fill(map(_row, read_lines(path, config.encoding))))
+    return LineStream(chunks, decoder, name, streams)
 
 
 def _row(line: str) -> Row | None:
     return None if line.isspace() else {"line": line.rstrip("\r\n")}
 
 
-class LineStream:
-    """The lines that come through a descriptor, which it owns."""
+async def _chunks_of(descriptor: int) -> AsyncGenerator[bytes]:
+    """Standard input is shared with other programs, so it stays blocking and is read only when it is ready."""
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    try:
+        mode = os.fstat(descriptor).st_mode
+        can_wait = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(descriptor)
+        while True:
+            if can_wait:
+                loop.add_reader(descriptor, ready.set)
+                await ready.wait()
+                loop.remove_reader(descriptor)
+                ready.clear()
+            if not (chunk := os.read(descriptor, CHUNK)):
+                return
+            yield chunk
+    finally:
+        loop.remove_reader(descriptor)
+        os.close(descriptor)
 
-    def __init__(self, descriptor: int, decoder: LineDecoder, name: str) -> None:
-        self._descriptor: int | None = descriptor
+
+@asynccontextmanager
+async def _open_streams() -> AsyncIterator[set[LineStream]]:
+    """A stream is closed without waiting, so the run waits at its end until each has stopped its command."""
+    streams: set[LineStream] = set()
+    yield streams
+    if streams:
+        for stream in streams:
+            stream.close()
+        await asyncio.wait([stream.reader for stream in streams])
+
+
+class LineStream:
+    def __init__(
+        self, chunks: AsyncGenerator[bytes], decoder: LineDecoder, name: str, streams: set[LineStream]
+    ) -> None:
         self._decoder = decoder
         self._name = name
         self._lines: Iterator[str] = iter(())
-        self._failure: NodeError | None = None
-        self._loop = asyncio.get_running_loop()
+        self._ending: Gap | Exception = Gap.WAIT
+        self._wanted = asyncio.Event()
         self._wake: Callable[[], None] | None = None
+        # Eager, so that whatever `chunks` holds is already in its care if the stream is closed at once.
+        self.reader = asyncio.Task(self._read(chunks), loop=asyncio.get_running_loop(), eager_start=True)
+        streams.add(self)
+        self.reader.add_done_callback(lambda _: streams.discard(self))
 
     def take(self, wake: Callable[[], None]) -> Row | Gap:
         with naming(self._name):
             for line in self._lines:
                 if row := _row(line):
                     return row
-        if self._failure:
-            raise self._failure
-        if self._descriptor is None:
-            return Gap.END
-        if self._wake is None:
-            self._await_bytes(self._descriptor)
+        if isinstance(self._ending, Exception):
+            raise self._ending
         self._wake = wake
-        return Gap.WAIT
+        self._wanted.set()
+        return self._ending
 
-    def _await_bytes(self, descriptor: int) -> None:
-        # Standard input is shared with other programs, so it stays blocking and is read only when it is ready.
-        mode = os.fstat(descriptor).st_mode
-        if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(descriptor):
-            self._loop.add_reader(descriptor, self._read)
-        else:
-            self._loop.call_soon(self._read)
-
-    def _read(self) -> None:
-        if self._descriptor is None or self._wake is None:
-            return
+    async def _read(self, chunks: AsyncGenerator[bytes]) -> None:
         try:
-            chunk = os.read(self._descriptor, CHUNK)
-        except BlockingIOError:
-            return
+            async with aclosing(chunks):
+                async for chunk in chunks:
+                    self._lines = self._decoder.feed(chunk)
+                    self._wanted.clear()
+                    self._announce()
+                    await self._wanted.wait()
+            # Not after a failure, when an unfinished last line may be only part of one.
+            self._lines, self._ending = self._decoder.feed(b""), Gap.END
         except OSError as error:
-            self._failure = NodeError("filesystem", f"{self._name} can't be read: {error.strerror}.")
-            self.close()
-        else:
-            self._loop.remove_reader(self._descriptor)
-            self._lines = self._decoder.feed(chunk)
-            if not chunk:
-                self.close()
+            self._ending = NodeError("filesystem", f"{self._name} can't be read: {error.strerror}.")
+        except Exception as error:
+            self._ending = error
+        self._announce()
+
+    def _announce(self) -> None:
         wake, self._wake = self._wake, None
-        wake()
+        if wake:
+            wake()
 
     def close(self) -> None:
-        if self._descriptor is not None:
-            self._loop.remove_reader(self._descriptor)
-            os.close(self._descriptor)
-            self._descriptor = None
+        self._wake = None
+        if not self.reader.cancelling():
+            self.reader.cancel()

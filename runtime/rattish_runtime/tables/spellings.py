@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 
 class StoredNumber(str):
@@ -70,6 +71,7 @@ _DATE = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def read_date(text: str, day_first: bool) -> str:
     """ISO 8601 text, with the time if there is one."""
     if len(text) == 8 and text.isdecimal():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import batched, chain
+from itertools import batched, chain, starmap
 from pathlib import Path
 
 import msgspec
@@ -46,6 +46,15 @@ def write_table(path: Path, form: str, rows: Sequence[Row], columns: list[str] |
         lines = chain([names], records) if names else ()
         yield from _write_lines(path, (_separated_line(cells, separator) for cells in lines))
     return names
+
+
+def blank_rows(rows: Sequence[Row], columns: list[str]) -> int:
+    keys = set(map(column_key, columns))
+
+    def is_filled(key: str, value: Json) -> bool:
+        return value is not None and (type(value) is not str or bool(value.strip())) and column_key(key) in keys
+
+    return sum(not any(starmap(is_filled, row.items())) for row in rows)
 
 
 def _pick(keys: list[str], columns: list[str] | None, rows: Sequence[Row]) -> dict[str, str]:
