@@ -23,7 +23,7 @@ from rattish_compiler.diagnostics.codes.declarations import (
 from rattish_compiler.diagnostics.model import Code, Diagnostic
 from rattish_compiler.diagnostics.wording import listing, near_names
 from rattish_compiler.expressions.semantics import select
-from rattish_compiler.expressions.text import as_text, shown
+from rattish_compiler.expressions.text import as_text, shortened, shown
 from rattish_compiler.types import ANY, Type, from_schema
 from rattish_compiler.values import ABSENT, Json
 from rattish_grammar.limits import MAX_NESTING
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 type Reader = Callable[[str], str]
 
 MAX_SUBSCHEMAS = 20_000
+_LONGEST_VIOLATION = 400
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -253,11 +254,12 @@ def violation(schema: dict[str, Json], value: Json) -> str | None:
     try:
         error = next(_validator(msgspec.json.encode(schema)).iter_errors(value), None)
     except ValueError:
-        return f"{ascii(shown(value))[1:-1]} can't be checked, as it is not JSON text in Unicode"
+        return "it can't be checked, as it is nested too deeply or holds text that is not Unicode"
     if error is None:
         return None
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
-    return (f"at {path}, " if path else "") + error.message.replace(_VALUE, shown(error.instance), 1)
+    clause = (f"at {path}, " if path else "") + error.message.replace(_VALUE, shown(error.instance), 1)
+    return shortened(clause, _LONGEST_VIOLATION)
 
 
 def _plainly_keeps(schema: Json, value: Json) -> bool:

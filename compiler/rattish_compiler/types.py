@@ -6,7 +6,7 @@ Invariant: a union is flat, and has at most one option of each kind. `union` is 
 import json
 import unicodedata
 from collections.abc import Mapping
-from functools import cache, reduce
+from functools import cache
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -133,36 +133,44 @@ def one_of(*choices: str, origin: Origin | None = None) -> Type:
 
 def union(*types: Type) -> Type:
     """The narrowest type that holds all of these."""
-    by_kind: dict[Kind, Type] = {}
+    by_kind: dict[Kind, list[Type]] = {}
     for option in (option for each in types for option in each.alternatives):
         if option.kind == "any":
             return ANY
-        kind = "number" if option.kind == "integer" else option.kind
-        by_kind[kind] = _join(by_kind[kind], option) if kind in by_kind else option
-    options = sorted(by_kind.values(), key=lambda option: (option.kind == "null", option.kind))
+        by_kind.setdefault("number" if option.kind == "integer" else option.kind, []).append(option)
+    options = sorted(map(_join, by_kind.values()), key=lambda option: (option.kind == "null", option.kind))
     return Type("union", options=tuple(options)) if len(options) > 1 else next(iter(options), NEVER)
 
 
-def _join(left: Type, right: Type) -> Type:
-    if left == right:
-        return left
-    if left.item and right.item:
-        return list_of(union(left.item, right.item))
-    if left.kind == "object":
-        members = {name: _join_member(name, left, right) for name in {**left.members, **right.members}}
-        rest = union(left.rest or NEVER, right.rest or NEVER)
-        return object_of(members, rest=rest, table=left.table if left.table == right.table else mixed_row(left, right))
-    if left.origin == right.origin == "literal":
-        return STRING
-    if left.choices and right.choices:
-        return one_of(*dict.fromkeys(left.choices + right.choices))
-    return Type(left.kind) if left.kind == right.kind else NUMBER
+def _join(alike: list[Type]) -> Type:
+    first = alike[0]
+    if alike.count(first) == len(alike):
+        return first
+    match first.kind:
+        case "list":
+            return list_of(union(*(each.item or ANY for each in alike)))
+        case "object":
+            return _join_objects(alike)
+        case "string" if all(each.choices for each in alike) and any(each.origin != "literal" for each in alike):
+            return one_of(*dict.fromkeys(choice for each in alike for choice in each.choices))
+        case "integer":
+            return NUMBER
+    return Type(first.kind)
 
 
-def _join_member(name: str, *objects: Type) -> Member:
-    sides = [side.members.get(name) or Member(side.rest or NEVER, required=False) for side in objects]
-    listed = next(side.members[name] for side in objects if name in side.members)
-    return replace(listed, type=union(*(side.type for side in sides)), required=all(side.required for side in sides))
+def _join_objects(objects: list[Type]) -> Type:
+    listed: dict[str, list[Member]] = {}
+    for each in objects:
+        for name, member in each.members.items():
+            listed.setdefault(name, []).append(member)
+    open_ones = [(each.members, each.rest) for each in objects if each.rest]
+    members = {}
+    for name, found in listed.items():
+        unlisted = (rest for names, rest in open_ones if name not in names)
+        required = len(found) == len(objects) and all(member.required for member in found)
+        members[name] = replace(found[0], type=union(*(member.type for member in found), *unlisted), required=required)
+    table = objects[0].table if len({each.table for each in objects}) == 1 else mixed_row(*objects)
+    return object_of(members, rest=union(*(rest for _, rest in open_ones)), table=table)
 
 
 def without_null(type_: Type) -> Type:
@@ -258,7 +266,7 @@ def type_of(value: Json) -> Type:
         case str():
             return one_of(value, origin="literal")
         case list():
-            return list_of(reduce(union, map(type_of, value), NEVER))
+            return list_of(union(*map(type_of, value)))
         case dict():
             return object_of({name: type_of(member) for name, member in value.items()})
     return _SCALARS[type(value)]

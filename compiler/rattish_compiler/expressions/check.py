@@ -214,7 +214,7 @@ class _Checker(Findings):
                 fixes = _conversions(argument.span, value.type, wanted)
                 raise Mismatch(message, operand, None if fixes else conversion_hint(value.type, wanted), fixes)
             if name == "pattern" and operand.constant and (problem := pattern_problem(operand.constant)):
-                self.diagnostics.append(INVALID_REGEX.at(argument.span, f"This is no regular expression: {problem}."))
+                self.diagnostics.append(INVALID_REGEX.at(argument.span, f"This pattern can't be used: {problem}."))
             operands.append(operand)
         return operands
 

@@ -175,6 +175,8 @@ def _call(term: Apply, function: Function, arguments: list[Evaluator]) -> Evalua
             raise EvaluationError(f"In {_named(term)}, {refusal.explained(_shower(term))}.") from None
         except OverflowError:
             raise EvaluationError(f"In {_named(term)}, the result is too big for a number.") from None
+        except RecursionError:
+            raise EvaluationError(f"In {_named(term)}, a value is nested too deeply.") from None
 
     return call
 
@@ -204,6 +206,9 @@ def _renderer(template: Template) -> Evaluator:
         except Misplaced as misplaced:
             term, value = terms[misplaced.index], values[misplaced.index]
             raise EvaluationError(f"{_named(term)} is {_shower(term)(value)}, which {misplaced.reason}.") from None
+        except RecursionError, UnicodeError:
+            names = " or ".join(map(_named, terms))
+            raise EvaluationError(f"{names} is nested too deeply to be written, or is not Unicode text.") from None
 
     return render
 

@@ -40,19 +40,25 @@ def with_whole_numbers(value: Json) -> Json:
 
 def shown(value: Json) -> str:
     """A value for a message: masked, written as JSON, and only then shortened."""
-    hide = mask.get()
-    text = hide(_encode(with_whole_numbers(_masked(value, hide))))
-    return text if len(text) <= _LONGEST_SHOWN else f"{text[: _LONGEST_SHOWN - 1]}…"
+    return shortened(_encode(with_whole_numbers(_masked(value, mask.get(), _LONGEST_SHOWN))), _LONGEST_SHOWN)
 
 
-def _masked(value: Json, hide: Callable[[str], str]) -> Json:
+def shortened(text: str, longest: int) -> str:
+    """A text with its secrets masked, and then cut to a length."""
+    text = mask.get()(text)
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def _masked(value: Json, hide: Callable[[str], str], depth: int) -> Json:
     match value:
+        case list() | dict() if depth == 0:
+            return None  # past the cut
         case str():
             return hide(value)
         case list():
-            return [_masked(item, hide) for item in value[:_LONGEST_SHOWN]]
+            return [_masked(item, hide, depth - 1) for item in value[:_LONGEST_SHOWN]]
         case dict():
-            return {hide(key): _masked(member, hide) for key, member in value.items()}
+            return {hide(key): _masked(member, hide, depth - 1) for key, member in value.items()}
     return value
 
 
