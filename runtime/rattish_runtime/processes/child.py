@@ -8,7 +8,7 @@ from contextlib import suppress
 
 type Sink = Callable[[bytes], None]  # given what arrives, and then `b""`
 
-CHUNK = 1 << 16
+CHUNK = 16 * os.sysconf("SC_PAGESIZE")  # all that a pipe holds
 _FIRST_POLL = 0.0002
 _SLOWEST_POLL = 0.02
 _open_process: Callable[[int], int] | None = getattr(os, "pidfd_open", None)
@@ -58,13 +58,18 @@ class Child:
             if self.status is None and not self._error:
                 self._waiters.append(waiter := self._loop.create_future())
                 await waiter
-            if self._error:
-                raise self._error
+            self.raise_if_unheard()
         except BaseException:
             await self.stop()
             raise
         assert self.status is not None
         return self.status
+
+    def raise_if_unheard(self) -> None:
+        """Raise what went wrong while its output or its status was being taken."""
+        if error := self._error:
+            self._error = None
+            raise error
 
     async def stop(self) -> None:
         """End the whole session. Its output is still read meanwhile, so that it can clean up and say so."""

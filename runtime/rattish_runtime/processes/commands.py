@@ -22,7 +22,7 @@ def check_shell(check: Preflight) -> Iterator[NodeError]:
     if check.literal("shell") == "powershell":
         message = "`shell: powershell` is checked, but doesn't run here. Use bash, and call `pwsh` from it."
         yield NodeError("configuration", message, "RATTISH_PREFLIGHT_HANDLER_UNAVAILABLE")
-    elif not find_program("bash", check.environment.get("PATH")):
+    elif not find_program("bash", None):
         yield missing_bash()
 
 

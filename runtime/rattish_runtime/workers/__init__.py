@@ -1,0 +1,1 @@
+"""Warm Python processes that answer `python-function` nodes."""
