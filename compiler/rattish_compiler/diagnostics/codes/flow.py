@@ -80,3 +80,27 @@ UNBOUNDED_LOOP = error(
     why="It could run, and spend, for ever.",
     mend="Add `max-iterations`, `max-duration`, `timeout` or `max-runs`.",
 )
+INVALID_LOOP_BODY = error(
+    "INVALID_LOOP_BODY",
+    what="A route leads from a loop's body back to the loop, or a node is both in the body and after the loop.",
+    why="The loop takes its next item by itself, and a node runs either for each item or once.",
+    mend="Remove the route.",
+)
+CYCLE_WITHOUT_START = error(
+    "CYCLE_WITHOUT_START",
+    what="Nothing leads into a cycle, and more than one of its nodes could be the first.",
+    why="The order of declarations means nothing, so the start can't be guessed.",
+    mend="Put `start: true` on the node that runs first.",
+)
+INVALID_FINALLY = error(
+    "INVALID_FINALLY",
+    what="The `finally` node has `needs` or `start`, or a route leads to it.",
+    why="It starts once all else has ended, and only then.",
+    mend="Remove the route or the field.",
+)
+BRANCHES_MEET_WITHOUT_NEEDS = warning(
+    "BRANCHES_MEET_WITHOUT_NEEDS",
+    what="Two branches of one fork lead to the same node, which has no `needs`.",
+    why="It runs once for each branch.",
+    mend="To run it once, after both, list the last node of each branch under `needs`.",
+)

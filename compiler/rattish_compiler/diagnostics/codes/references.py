@@ -93,3 +93,27 @@ UNKNOWN_COLUMN = warning(
     why="Unless the table changes first, the loop fails before its first item.",
     mend="Correct the name.",
 )
+REFERENCE_NEVER_PRESENT = warning(
+    "REFERENCE_NEVER_PRESENT",
+    what="A node in a loop's body is read from outside that body.",
+    why="Each iteration keeps its results to itself, so the value is always absent.",
+    mend="Gather the value with `collect`, and read it from the loop's `result`.",
+)
+FIELD_REPLACED_BY_PORT = warning(
+    "FIELD_REPLACED_BY_PORT",
+    what="A field is written, but a local of the same name takes its place.",
+    why="What the field says has no effect.",
+    mend="Remove the field, or rename the local and use it in a placeholder.",
+)
+LOCAL_NOT_PASSED = warning(
+    "LOCAL_NOT_PASSED",
+    what="A local is nearly named like one of a child workflow's inputs.",
+    why="Only locals with the name of an input are passed, so the child would use its default.",
+    mend="Correct the name.",
+)
+PYTHON_SOURCE_UNREADABLE = warning(
+    "PYTHON_SOURCE_UNREADABLE",
+    what="The file that should hold a function has a syntax error.",
+    why="The call can't be checked, and the import is likely to fail.",
+    mend="Correct the Python file.",
+)

@@ -1,0 +1,81 @@
+"""The type of a node's output, where no other node has a say in it."""
+
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rattish_compiler import types
+from rattish_compiler.contracts.catalog import NODE_TYPES
+from rattish_compiler.lowering.calls import child_output, function_output
+from rattish_compiler.lowering.drafts import Draft
+from rattish_compiler.lowering.notes import Notes
+from rattish_compiler.lowering.reuse import View
+from rattish_compiler.lowering.schemas import inline_schema
+from rattish_compiler.symbols import FileLink
+from rattish_grammar.tree import List, Scalar
+
+
+class Product(Struct):
+    notes: Notes
+    type: types.Type
+    schema: dict[str, Any] | None = None
+
+
+@cache
+def _declared(node_type: str) -> types.Type:
+    return types.from_annotation(NODE_TYPES[node_type].output)
+
+
+@cache
+def _without_schema(node_type: str) -> types.Type:
+    declared = _declared(node_type)
+    if "data" not in declared.members:
+        return declared
+    return types.object_of({name: member for name, member in declared.members.items() if name != "data"})
+
+
+def lower_product(draft: Draft, view: View) -> Product:
+    notes = Notes()
+    match draft.type:
+        case "":
+            return Product(notes, types.ANY)
+        case "workflow":
+            return Product(notes, child_output(draft, view))
+        case "python-function":
+            return Product(notes, function_output(draft, view))
+        case "approval-gate":
+            return Product(notes, _decision(draft))
+    block = draft.block
+    is_shaped = block.value("output-schema") or block.value("output-schema-path")
+    if not is_shaped and not ("output-schema" in draft.specs and draft.may_hide("output-schema")):
+        return Product(notes, _without_schema(draft.type))
+    schema, shaped = _output_schema(draft, view, notes)
+    declared = _declared(draft.type)
+    if data := declared.members.get("data"):
+        shaped = types.object_of({**declared.members, "data": replace(data, type=shaped, required=True)})
+    return Product(notes, shaped, schema)
+
+
+def _output_schema(draft: Draft, view: View, notes: Notes) -> tuple[dict[str, Any] | None, types.Type]:
+    if written := draft.block.value("output-schema"):
+        return inline_schema(written, view.schema_text, notes)
+    if path := draft.plain_text("output-schema-path"):
+        from rattish_compiler.schemas import load_schema
+
+        notes.links.append(FileLink(path.span, view.ask(view.world.locate, path.text)))
+        checked = load_schema(path.text, path.span, view.schema_text)
+        notes.report_all(checked.diagnostics)
+        return checked.schema, checked.type
+    return None, types.ANY
+
+
+def _decision(gate: Draft) -> types.Type:
+    declared = _declared(gate.type)
+    options = gate.block.value("options")
+    if not isinstance(options, List) or "{{" in gate.spelling(options.span):
+        return declared
+    labels = types.one_of(*(item.text for item in options.items if isinstance(item, Scalar)), origin="choice")
+    choice = replace(declared.members["choice"], type=types.union(labels, types.NULL))
+    return types.object_of({**declared.members, "choice": choice})

@@ -1,0 +1,115 @@
+"""The passes over one file: each node by itself, then the graph's shape, then the nodes in the order that they run."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+
+from rattish_compiler import graph, types
+from rattish_compiler.diagnostics.codes import syntax as codes
+from rattish_compiler.diagnostics.codes.declarations import DUPLICATE_IDENTIFIER
+from rattish_compiler.diagnostics.model import Diagnostic, Related
+from rattish_compiler.flow.shape import Flow
+from rattish_compiler.lowering.calls import Interface, Unusable
+from rattish_compiler.lowering.drafts import Draft, draft_node
+from rattish_compiler.lowering.header import lower_outputs, read_header
+from rattish_compiler.lowering.loops import lower_iteration
+from rattish_compiler.lowering.nodes import lower_end, lower_start
+from rattish_compiler.lowering.notes import Notes
+from rattish_compiler.lowering.products import lower_product
+from rattish_compiler.lowering.reuse import View, moved_diagnostic, moved_step
+from rattish_compiler.lowering.site import Site
+from rattish_compiler.lowering.world import World
+from rattish_compiler.project import Project
+from rattish_compiler.rules.shape import check_shape, check_targets, outline_of
+from rattish_grammar.problems import replacement
+from rattish_grammar.tree import Declaration, Document, Scalar
+
+type Drafts = dict[tuple[str, bool], Draft]
+"""Drafts by the text of their declaration, and whether that is broken."""
+
+
+class Lowered(Struct):
+    document: Document
+    world: World
+    declarations: dict[str, Declaration]
+    outputs: dict[str, tuple[graph.Output, types.Type]]
+    notes: list[tuple[Notes, int]]  # each with how far its spans have moved
+
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        for notes, shift in self.notes:
+            for diagnostic in notes.diagnostics:
+                yield moved_diagnostic(diagnostic, shift) if shift else diagnostic
+
+    def shift(self, node: str) -> int:
+        return self.declarations[node].span.start - self.world.drafts[node].declaration.span.start
+
+
+def lower(
+    document: Document, project: Project, load_child: Callable[[str], Interface | Unusable], known: Drafts
+) -> Lowered:
+    """`known` holds the drafts of an earlier version of the text, and is left holding those of this one."""
+    notes = Notes([*map(codes.from_problem, document.problems)])
+    _check_file(document, notes)
+    header = read_header(
+        next((each for each in document.declarations if each.kind == "workflow"), None), project, notes
+    )
+
+    written = [each for each in document.declarations if each.kind == "node"]
+    declarations = _by_name(written, notes)
+    drafts = _drafts(declarations, document.text, known)
+    shifts = {id: declarations[id].span.start - draft.declaration.span.start for id, draft in drafts.items()}
+    steps = {id: moved_step(draft.step, shifts[id]) if shifts[id] else draft.step for id, draft in drafts.items()}
+
+    outline, is_resolved = outline_of(steps, header)
+    knows_nodes = not any(problem.code == codes.UNEXPECTED_DECLARATION.name for problem in document.problems)
+    knows_nodes &= all(each.name for each in written)
+    knows_flow = is_resolved and knows_nodes and len(drafts) == len(written)
+    knows_flow &= all(draft.is_whole for draft in drafts.values()) and header.is_whole
+    flow = Flow(outline)
+    world = World(header, drafts, flow, project, load_child, knows_nodes=knows_nodes, knows_flow=knows_flow)
+    world.widen_states()
+
+    lowered = Lowered(document, world, declarations, {}, [(notes, 0)])
+    for group in flow.components:
+        for id in group:
+            draft, shift = drafts[id], shifts[id]
+            lowered.notes.append((draft.notes, shift))
+            lowered.notes.append((world.settled(id, lower_start).notes, shift))
+            lowered.notes.append((world.settled(id, lower_end).notes, shift))
+            lowered.notes.append(
+                (world.settled(id, lower_iteration if draft.step.is_loop else lower_product).notes, shift)
+            )
+    lowered.outputs = lower_outputs(header, Site(View(world), notes, None, "run"), project)
+    notes.report_all(check_targets(steps, world))
+    notes.report_all(check_shape(world, declarations, document.text))
+    return lowered
+
+
+def _check_file(document: Document, notes: Notes) -> None:
+    version = document.version and document.version.value
+    if isinstance(version, Scalar) and version.raw != "1":
+        fix = replacement("Write `1`", version.span, "1", safe=version.value == 1)
+        notes.report(codes.UNSUPPORTED_VERSION.at(version.span, "Only version 1 of Rattish exists.", fixes=[fix]))
+    if test := next((each for each in document.declarations if each.kind == "test"), None):
+        message = "A `Test` belongs in a file whose name ends in `.test.rattish`."
+        notes.report(codes.UNEXPECTED_DECLARATION.at(test.keyword.span, message))
+
+
+def _by_name(nodes: list[Declaration], notes: Notes) -> dict[str, Declaration]:
+    found: dict[str, Declaration] = {}
+    for node in nodes:
+        if node.name and (first := found.setdefault(node.name.key, node)) is not node and first.name:
+            message = f"There is already a node named `{first.name.text}`."
+            related = [Related(first.name.span, "first declared here")]
+            notes.report(DUPLICATE_IDENTIFIER.at(node.name.span, message, related=related))
+    return found
+
+
+def _drafts(declarations: dict[str, Declaration], text: str, known: Drafts) -> dict[str, Draft]:
+    earlier = dict(known)
+    known.clear()
+    drafts = {}
+    for id, declaration in declarations.items():
+        key = text[declaration.span.start : declaration.span.end], declaration.broken
+        drafts[id] = known[key] = earlier.get(key) or draft_node(declaration, key[0])
+    return drafts
