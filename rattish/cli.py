@@ -7,10 +7,9 @@ from typing import Annotated
 
 import typer
 
-COMMANDS = (
-    *("init", "check", "compile", "format", "run", "resume", "runs", "show", "logs", "approve"),
-    *("serve", "test", "repl", "graph", "explain", "lsp"),
-)
+_AUTHORING = ("init", "check", "format", "compile", "graph", "explain", "lsp")
+_RUNNING = ("run", "resume", "runs", "show", "logs", "approve", "serve", "test", "repl")
+COMMANDS = _AUTHORING if os.name == "nt" else _AUTHORING + _RUNNING
 
 
 def _show_version(wanted: bool) -> None:
@@ -48,9 +47,12 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
-    chosen = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
+    first = sys.argv[1] if len(sys.argv) > 1 else ""
+    if first in _RUNNING and first not in COMMANDS:
+        print(f"`rattish {first}` needs Linux or macOS. On Windows, use it under WSL.", file=sys.stderr)
+        sys.exit(2)
     try:
-        build_app(chosen or COMMANDS)()
+        build_app((first,) if first in COMMANDS else () if first == "--version" else COMMANDS)()
     except BrokenPipeError:
         # Python flushes again at exit, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

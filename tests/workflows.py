@@ -1,0 +1,26 @@
+"""Small workflows for tests, without the lines that every one of them has."""
+
+import re
+from pathlib import Path
+from textwrap import dedent, indent
+
+from rattish_compiler.analysis import analyse
+
+
+def source(nodes, header=""):
+    """`JOB` stands for the fields of a command that does nothing."""
+    nodes = re.sub(r"(?m)^  JOB$", '  type: bash-command\n  command: "true"', dedent(nodes))
+    return f"Rattish: 1\n\nWorkflow:\n  name: Example\n{indent(dedent(header), '  ')}\n{nodes}\n"
+
+
+def graph_of(nodes, header="", files=None):
+    """`files` gives the header and nodes of each child workflow, by its file's name."""
+
+    def read(path, most_bytes):
+        if path.name not in (files or {}):
+            raise FileNotFoundError(path)
+        return source(*reversed(files[path.name])).encode()
+
+    analysis = analyse(source(nodes, header), Path("workflow.rattish"), read=read)
+    assert analysis.ok, [each.message for each in analysis.diagnostics]
+    return analysis.graph
