@@ -25,11 +25,11 @@ _CONSTANTS = (Kind.BOOLEAN, Kind.NULL, Kind.NONE)
 def canonical_key(name: Name, parent: Place) -> str:
     """A bare key in the map at `parent`."""
     match parent:
-        case (_,) | ("node", "with" | "source" | "retry" | "fallback"):
+        case (_,) | ("node", "with" | "collect" | "state" | "update" | "source" | "retry" | "fallback"):
             return name.key
         case ("workflow", "inputs" | "outputs") | ("workflow", "inputs" | "outputs", _):
             return name.key
-        case ("node", "with", _) if name.key in ("from", "default"):
+        case ("node", field, _) if field in _BINDING_MAPS and name.key in ("from", "default"):
             return name.key
         case _:
             return name.text

@@ -98,7 +98,7 @@ def parse_binding(value: Value, *, state: bool = True) -> Parsed[Expression]:
     parsed = parse_expression(value)
     has_reference = any(state or found["root"].lower() != "state" for found in _REFERENCE_IN_TEXT.finditer(value.raw))
     if not parsed.problems:
-        if has_reference or not _is_only_words(parsed.value, state=state):
+        if has_reference or not (isinstance(parsed.value, Reference) or _is_only_outcomes(parsed.value)):
             return parsed
     elif parsed.problems[0].code == SOURCE_LIMIT_EXCEEDED or _is_failed_literal(value):
         return parsed
@@ -110,12 +110,10 @@ def parse_binding(value: Value, *, state: bool = True) -> Parsed[Expression]:
     return Parsed(Literal(value.raw, text, value.span), _doubts_about_text(text))
 
 
-def _is_only_words(expression: Expression, *, state: bool) -> bool:
-    """Whether it parses only by accident: `state.json` where there is no state, or `succeeded or failed`."""
-    if isinstance(expression, Reference):
-        return not state and expression.root.key == "state"
+def _is_only_outcomes(expression: Expression) -> bool:
+    """Whether it is like `succeeded or failed`, which means something only in a condition."""
     inner = operands(expression)
-    return isinstance(expression, Outcome) or (bool(inner) and all(_is_only_words(each, state=state) for each in inner))
+    return isinstance(expression, Outcome) or (bool(inner) and all(map(_is_only_outcomes, inner)))
 
 
 def _is_failed_literal(value: Scalar) -> bool:

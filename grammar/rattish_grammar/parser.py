@@ -78,10 +78,7 @@ def _sections(text: str) -> list[Section]:
 def _refusal(text: str) -> Document | None:
     """An empty document with one problem, for a text that isn't worth reading."""
     if len(text) > MAX_SOURCE_CHARACTERS:
-        message = (
-            f"A file can have at most {MAX_SOURCE_CHARACTERS:,} characters, and this one has {len(text):,}. "
-            "Keep data in a file of its own."
-        )
+        message = f"A file can have at most {MAX_SOURCE_CHARACTERS:,} characters. Keep data in a file of its own."
         problem = Problem(SOURCE_LIMIT_EXCEEDED, Span(0, 0), message)
     elif found := _NOT_TEXT.search(text):
         message = f"{shown(found[0])} isn't text. If the file was saved as UTF-16, save it as UTF-8."

@@ -157,4 +157,5 @@ def test_bindings(written, kind):
 def test_state_is_a_word_where_there_is_no_state():
     assert binding_is("the state.json file", state=False) == "text"
     assert binding_is("state.json", state=False) == "doubtful text"
-    assert binding_is("state.n + 1", state=False) == "expression"
+    # These can only have been meant as expressions, so the compiler gets to say that there is no state.
+    assert {binding_is(text, state=False) for text in ["state.n + 1", "len(state.seen)"]} == {"expression"}
