@@ -5,13 +5,17 @@ import threading
 import psutil
 import pytest
 
+from rattish_compiler.contracts.sources import LinesSource
+from rattish_compiler.graph import Loop, Node
+from rattish_compiler.shell.plan import Script
 from rattish_compiler.text_lines import DataError, LineDecoder
 from rattish_runtime.items import Gap
 from rattish_runtime.outcomes import NodeError, Refusal
 from rattish_runtime.sources.events import read_events
 from rattish_runtime.sources.feeds import numbered
+from rattish_runtime.sources.opening import open_source
 from rattish_runtime.steps import SLOW, run_steps
-from tests.runtime.file_jobs import opened, rows_of
+from tests.runtime.file_jobs import job_in, opened, rows_of
 
 
 async def next_value(feed):
@@ -230,3 +234,28 @@ async def test_long_work_is_stopped_and_tidied_before_its_cancellation_ends():
         await task
     assert len(tidied) == 1
     assert tidied != [threading.current_thread()]
+
+
+async def test_a_command_is_held_back_and_stopped_when_it_is_not_needed(tmp_path):
+    job = job_in(tmp_path, Node("each", "loop", loop=Loop("lines")))
+    script = Script("echo $$; seq 3000000; touch finished")
+    feed = numbered(await open_source(LinesSource(command=script), job), None)
+
+    process = psutil.Process(int((await next_value(feed))["line"]))
+    assert await next_value(feed) == {"index": 1, "line": "1"}
+    feed.close()
+    await job.site.close()
+
+    assert not process.is_running()
+    assert not (tmp_path / "finished").exists()
+
+
+async def test_a_failed_command_fails_after_its_whole_lines(tmp_path):
+    job = job_in(tmp_path, Node("each", "loop", loop=Loop("lines")))
+    script = Script("printf 'one\\ntw'; echo broken >&2; exit 3")
+    feed = numbered(await open_source(LinesSource(command=script), job), None)
+
+    assert await next_value(feed) == {"index": 0, "line": "one"}
+    with pytest.raises(NodeError, match="broken"):
+        await next_value(feed)
+    await job.site.close()

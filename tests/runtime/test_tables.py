@@ -210,7 +210,7 @@ def test_a_workbook_gives_its_stored_values_as_text(tmp_path):
     assert [row["x"] for row in typed] == [1.234, 2.5]
     with pytest.raises(NodeError, match=r"no column 'n'.*`sheet` picks 'Data'"):
         rows_of(tmp_path, "tabular", path="t.xlsx", needed=["n"])
-    with pytest.raises(NodeError, match="no sheet called 'Date'. The sheets are 'Cover', 'Data'"):
+    with pytest.raises(NodeError, match=r"no sheet called 'Date'\. The sheets are 'Cover', 'Data'"):
         rows_of(tmp_path, "tabular", path="t.xlsx", sheet="Date")
 
 

@@ -92,7 +92,7 @@ class EventQueue:
     def run_of_delivery(self, delivery: str) -> str | None:
         with self._reporting():
             found = self._database.execute("SELECT run FROM deliveries WHERE id = ?", (delivery,)).fetchone()
-        return found and found[0]
+        return str(found[0]) if found else None
 
     def add_delivery(self, event: Json, delivery: str | None) -> str:
         """Returns the id of the event's run."""
