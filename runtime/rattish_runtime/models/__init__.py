@@ -1,0 +1,1 @@
+"""Asking a model: profiles, providers, schemas, memory and the cache."""
