@@ -13,7 +13,7 @@ from rattish_compiler.diagnostics.codes.references import BINDING_TYPE_MISMATCH,
 from rattish_compiler.diagnostics.model import Code
 from rattish_compiler.diagnostics.wording import respellings
 from rattish_compiler.expressions.advice import on_equality
-from rattish_compiler.expressions.declare import Function, Mismatch, Operand
+from rattish_compiler.expressions.declare import Function, Mismatch, Operand, wrapping
 from rattish_compiler.expressions.functions import FUNCTIONS, item_type
 from rattish_compiler.expressions.guards import UNGUARDED, Guards, proved_by
 from rattish_compiler.expressions.operators import OPERATORS, conversion_hint
@@ -234,7 +234,7 @@ class _Checker(Findings):
                 warning = codes.MAY_BE_NULL.at(argument.span, message, hint=f"Test `{text} is null` first.")
             else:
                 message = f"`{text}` may hold nulls, which {user} can't use."
-                warning = codes.MAY_BE_NULL.at(argument.span, message, fixes=[_wrapping(argument.span, "compact")])
+                warning = codes.MAY_BE_NULL.at(argument.span, message, fixes=[wrapping(argument.span, "compact")])
             self.diagnostics.append(warning)
         return usable
 
@@ -255,14 +255,9 @@ def _boolean(expression: tree.Expression, name: str, *arguments: Term) -> Lowere
 
 def _conversions(span: Span, given: Type, wanted: Type) -> tuple[Fix, ...]:
     if given.kind == "string" and wanted.kind in ("integer", "number"):
-        return (_wrapping(span, wanted.kind),)
+        return (wrapping(span, wanted.kind),)
     if given.kind == "string" and wanted.item and fits(given, wanted.item):
-        return (_wrapping(span, "lines"),)
+        return (wrapping(span, "lines"),)
     if given.kind in ("integer", "number", "boolean") and wanted.kind == "string":
-        return (_wrapping(span, "string"),)
+        return (wrapping(span, "string"),)
     return ()
-
-
-def _wrapping(span: Span, function: str) -> Fix:
-    edits = Edit(Span(span.start, span.start), f"{function}("), Edit(Span(span.end, span.end), ")")
-    return Fix(f"Put it in `{function}(…)`", edits)

@@ -12,7 +12,7 @@ from msgspec import Struct
 from rattish_compiler.terms import Constant, Environment, Term
 from rattish_compiler.types import Type
 from rattish_compiler.values import Json
-from rattish_grammar.problems import Fix
+from rattish_grammar.problems import Edit, Fix
 from rattish_grammar.spans import Span
 
 
@@ -39,6 +39,12 @@ class Mismatch(Exception):
         self.culprit = culprit
         self.hint = hint
         self.fixes = fixes
+
+
+def wrapping(span: Span, function: str) -> Fix:
+    """A fix that hands what stands at `span` to a function."""
+    edits = Edit(Span(span.start, span.start), f"{function}("), Edit(Span(span.end, span.end), ")")
+    return Fix(f"Put it in `{function}(…)`", edits)
 
 
 type Evaluator = Callable[[Environment], Json]

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from rattish_compiler.expressions.declare import Function, Mismatch, Operand, declarer
+from rattish_compiler.expressions.declare import Function, Mismatch, Operand, declarer, wrapping
 from rattish_compiler.expressions.patterns import is_found
 from rattish_compiler.expressions.semantics import (
     MAX_ITEMS,
@@ -17,6 +17,7 @@ from rattish_compiler.expressions.semantics import (
 from rattish_compiler.expressions.text import Refusal
 from rattish_compiler.types import ANY, BOOLEAN, INTEGER, NULL, NUMBER, OBJECT, STRING, Type, list_of, overlap, union
 from rattish_compiler.values import ABSENT, Json
+from rattish_grammar.problems import Fix
 
 OPERATORS: dict[str, Function] = {}
 _arithmetic = declarer(OPERATORS, "arithmetic")
@@ -35,12 +36,21 @@ def conversion_hint(*types: Type) -> str | None:
     return None
 
 
+def _to_number(left: Operand, right: Operand) -> tuple[Fix, ...]:
+    """Text that meets a written number, as a command's output often does, is most likely a number itself."""
+    return tuple(
+        wrapping(text.span, "number")
+        for text, other in ((left, right), (right, left))
+        if text.type.kind == "string" and text.constant is None and type(other.constant) in (int, float)
+    )
+
+
 def _alike(need: str, left: Operand, right: Operand) -> Type:
     """The one kind that both operands have."""
     known = union(*(operand.type for operand in (left, right) if operand.type != ANY))
     if known.options:
-        hint = conversion_hint(known)
-        raise Mismatch(f"{need}, but here are {left.type} and {right.type}.", hint=hint)
+        message = f"{need}, not {left.type} and {right.type}."
+        raise Mismatch(message, hint=conversion_hint(known), fixes=_to_number(left, right))
     return known
 
 
@@ -109,7 +119,8 @@ def _equality_type(left: Operand, right: Operand) -> Type:
         hint = conversion_hint(left.type, right.type)
         if NULL in (left.type, right.type):
             hint = "To ask whether a value is there, use `exists`."
-        raise Mismatch(f"This compares {left.type} with {right.type}, which are never equal.", hint=hint)
+        message = f"This compares {left.type} with {right.type}, which are never equal."
+        raise Mismatch(message, hint=hint, fixes=_to_number(left, right))
     return BOOLEAN
 
 

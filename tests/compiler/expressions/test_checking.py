@@ -70,7 +70,7 @@ def test_types(text, expected):
         ('sort([1, "a"])', "BINDING_TYPE_MISMATCH", '[1, "a"]', None),
         ("sum([null])", "BINDING_TYPE_MISMATCH", "[null]", None),
         ('input.n == "1"', "PREDICATE_TYPE_MISMATCH", 'input.n == "1"', None),
-        ("input.s < 1", "PREDICATE_TYPE_MISMATCH", "input.s < 1", None),
+        ("input.s < 1", "PREDICATE_TYPE_MISMATCH", "input.s < 1", "number(input.s) < 1"),
         ("input.n contains 1", "PREDICATE_TYPE_MISMATCH", "input.n", None),
         ('input.gaps contains "1"', "PREDICATE_TYPE_MISMATCH", '"1"', None),
         ("not input.s", "PREDICATE_TYPE_MISMATCH", "input.s", None),
