@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from rattish_compiler.values import EvaluationError, Json
 from rattish_runtime.items import Feed, Listing, Stream
 from rattish_runtime.job import Channel, Site
-from rattish_runtime.outcomes import Failure, NodeError, Refusal, failure
+from rattish_runtime.outcomes import Failure, NodeError, Refusal, failure, misconfigured
 from rattish_runtime.scheduler.calls import ENTER
 from rattish_runtime.scheduler.core import activation_id
 from rattish_runtime.scheduler.loops import LoopRun
@@ -41,8 +41,8 @@ class Attempt:
 
     def write(self, channel: Channel, text: str) -> None:
         run = self.run
-        if self.node.idle_timeout:
-            run.progressed_at = run.scheduler.now()
+        if run.deadlines:
+            run.deadlines.note_progress()
         if self.site.secrets:
             if channel not in self._maskers:
                 self._maskers[channel] = self.site.secrets.stream()
@@ -120,7 +120,7 @@ def as_failure(error: Exception) -> Failure:
         case OSError() | UnicodeError():
             return failure("filesystem", f"{error}.")
         case EvaluationError():
-            return failure("configuration", str(error))
+            return misconfigured(error)
         case Refusal():
             return failure("configuration", str(error), error.code)
     return failure("internal", f"This is a fault in Rattish. {type(error).__name__}: {error}")

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from rattish_compiler.values import Json
+from rattish_compiler.values import EvaluationError, Json
 
 type Kind = Literal[
     "budget",
@@ -43,6 +43,10 @@ class Failure(Struct, frozen=True):
 def failure(kind: Kind, message: str, code: str | None = None, **details: Json) -> Failure:
     """Two details steer retries: `retryable=False` forbids one, and `retry_after_ms` lengthens the wait."""
     return Failure(kind, code or _GENERAL_CODES.get(kind, f"RATTISH_RUNTIME_{kind.upper()}_ERROR"), message, details)
+
+
+def misconfigured(error: EvaluationError) -> Failure:
+    return failure("configuration", str(error))
 
 
 class NodeError(Exception):

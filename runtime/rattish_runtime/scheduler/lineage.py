@@ -172,4 +172,5 @@ class Iteration(Lineage):
 
     def end(self) -> None:
         if self.status == "open":
+            self.joins = None  # it points back here, which would leave the item to the garbage collector
             self.loop.end_item(self)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from rattish_compiler.terms import Reference
 from rattish_compiler.values import ABSENT, EvaluationError, Json
 from rattish_runtime.items import Feed, Gap
-from rattish_runtime.outcomes import Failure, NodeError, Outcome, failure
+from rattish_runtime.outcomes import Failure, NodeError, Outcome, failure, misconfigured
 from rattish_runtime.scheduler.lineage import Iteration, Lineage
 from rattish_runtime.scheduler.loop_settings import LoopSettings, read_settings
 from rattish_runtime.scheduler.plans import NodePlan
-from rattish_runtime.scheduler.runs import NodeRun, misconfigured
+from rattish_runtime.scheduler.runs import NodeRun
 from rattish_runtime.scheduler.timers import Timer
 
 if TYPE_CHECKING:

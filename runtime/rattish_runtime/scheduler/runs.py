@@ -9,12 +9,14 @@ from rattish_compiler.expressions.rates import parse_rate
 from rattish_compiler.expressions.text import shown
 from rattish_compiler.terms import Reference, RunFact
 from rattish_compiler.values import ABSENT, EvaluationError, Json
-from rattish_runtime.outcomes import Failure, Outcome, Usage, failure
+from rattish_runtime.outcomes import Failure, Outcome, Usage, failure, misconfigured
 from rattish_runtime.scheduler import approvals
-from rattish_runtime.scheduler.lineage import Iteration, Lineage, Result
+from rattish_runtime.scheduler.deadlines import Deadlines
+from rattish_runtime.scheduler.lineage import Iteration, Lineage
 from rattish_runtime.scheduler.plans import NodePlan
 from rattish_runtime.scheduler.ports import Record
 from rattish_runtime.scheduler.retries import may_pass_next_time, wait_before_retry
+from rattish_runtime.scheduler.routing import route
 from rattish_runtime.scheduler.timers import Timer
 
 if TYPE_CHECKING:
@@ -23,10 +25,6 @@ if TYPE_CHECKING:
 type Phase = Literal["queued", "recalling", "pausing", "out", "inside", "over"]
 
 _BUSY_PATH_PAUSE = 0.05
-
-
-def misconfigured(error: EvaluationError) -> Failure:
-    return failure("configuration", str(error))
 
 
 class NodeRun:
@@ -46,14 +44,12 @@ class NodeRun:
     last_error: Failure | None = None
     usage: Usage | None = None
     failed_key: str | None = None  # the run inside a loop or child that its failure comes from
-    progressed_at = 0.0
+    deadlines: Deadlines | None = None
     _interval = 0.0  # between starts, by `rate`
     _status: str | None = None
     _expired: Failure | None = None
     _created: str | None = None
     _pause: Timer | None = None
-    _deadline: Timer | None = None
-    _idle_deadline: Timer | None = None
 
     def __init__(self, scheduler: Scheduler, plan: NodePlan, lineage: Lineage, cause: int) -> None:
         self.scheduler = scheduler
@@ -167,40 +163,10 @@ class NodeRun:
         self._pause = self.scheduler.timers.at(moment, then, is_pause=True)
 
     def _hand_out(self) -> None:
-        if self.node.timeout or self.node.idle_timeout:
-            self._set_deadlines()
+        if self.deadlines is None and (self.node.timeout or self.node.idle_timeout):
+            self.deadlines = Deadlines(self.node, self.scheduler.timers, self.scheduler.now, self._expire)
         self.phase = "out"
         self.scheduler.hand_out(self)
-
-    # Time limits
-
-    def _set_deadlines(self) -> None:
-        timers = self.scheduler.timers
-        self.progressed_at = now = self.scheduler.now()
-        if (timeout := self.node.timeout) and self._deadline is None:
-            message = f"`{self.node.id}` took longer than its timeout of {timeout:g} s."
-            self._deadline = timers.at(now + timeout, lambda: self._expire(message, timeout))
-        if self.node.idle_timeout and self._idle_deadline is None:
-            self._check_progress()
-
-    def _check_progress(self) -> None:
-        limit = self.node.idle_timeout
-        assert limit is not None
-        if self.progressed_at + limit > self.scheduler.now():
-            self._idle_deadline = self.scheduler.timers.at(self.progressed_at + limit, self._check_progress)
-        else:
-            self._expire(f"`{self.node.id}` made no progress for {limit:g} s.", limit)
-
-    def _expire(self, message: str, seconds: float) -> None:
-        if self._expired is None and not self.is_cancelled:
-            self._expired = failure("timeout", message, scope="node", timeout_ms=round(seconds * 1000))
-            self._stop_work()
-
-    def _clear_deadlines(self) -> None:
-        for timer in (self._deadline, self._idle_deadline):
-            if timer is not None:
-                timer.cancel()
-        self._deadline = self._idle_deadline = self._expired = None
 
     # Stopping
 
@@ -210,6 +176,16 @@ class NodeRun:
             self.retire()
         else:
             self._stop_work()
+
+    def _expire(self, error: Failure) -> None:
+        if self._expired is None and not self.is_cancelled:
+            self._expired = error
+            self._stop_work()
+
+    def _clear_deadlines(self) -> None:
+        if self.deadlines is not None:
+            self.deadlines.cancel()
+            self.deadlines = self._expired = None
 
     def _stop_work(self) -> None:
         if self.phase == "out":
@@ -291,68 +267,23 @@ class NodeRun:
         self.retire(outcome)
 
     def _route(self, outcome: Outcome, stamp: int, *, can_wait: bool = False, leads_on: bool = True) -> None:
-        """Publish an outcome in the lineage, and follow the routes."""
-        node, lineage = self.node, self.lineage
         self.phase, self.last_error, self._status = "over", None, outcome.status
-        if self.is_cancelled:
-            return
-        succeeded = outcome.status == "success"
-        if succeeded or (node.loop and outcome.error):
-            output = outcome.output
-        else:
-            earlier = lineage.results.get(node.id)
-            output = earlier.output if earlier and outcome.error else ABSENT
-        result = Result(outcome.status, output, outcome.error, stamp)
-        lineage.remember(node.id, result)
-        if outcome.exports:
-            lineage.exports |= outcome.exports
-        if outcome.error and not node.allow_fail:
-            result.meets_only = set()
-            lineage.fail(outcome.error, node.id, self.failed_key or self.key, can_wait=can_wait)
-            return
-        if node.finish == "fail" and succeeded:
-            message = f"The run reached `{node.id}`, which has `finish: fail`."
-            lineage.workflow.abort(failure("workflow_control", message, "RATTISH_FINISH_FAIL"), self.key)
-            return
-        if node.type == "break" and succeeded:
-            self._break(outcome.output["loop"])
-        is_refused = node.type == approvals.GATE and approvals.is_refusal(outcome)
-        try:
-            targets = self.plan.router.targets(self, succeeded=succeeded, plain=not is_refused) if leads_on else []
-        except EvaluationError as error:
-            result.meets_only = set()
-            lineage.fail(misconfigured(error), node.id, self.key)
-            return
-        if is_refused:
-            result.meets_only = lineage.workflow.plan.downstream(targets)
-        for target in targets:
-            if not lineage.is_cancelled:
-                lineage.arrive(target, stamp)
-        if lineage.joins is not None:
-            lineage.joins.wake(node.id)
-
-    def _break(self, loop: str) -> None:
-        items = list(self.lineage.items())
-        for depth, item in enumerate(items):
-            if item.loop.node.id == loop:
-                item.loop.break_from([inner.loop for inner in items[:depth]])
-                return
-        message = f"`{self.node.id}` was reached outside the loop `{loop}`."
-        self.lineage.workflow.abort(failure("workflow_control", message, "RATTISH_BREAK_OUTSIDE_LOOP"), self.key)
+        if not self.is_cancelled:
+            route(self, outcome, stamp, can_wait=can_wait, leads_on=leads_on)
 
     def retire(self, outcome: Outcome | None = None) -> None:
         """Leave the run. With no outcome, nothing follows from it."""
         scheduler, lineage = self.scheduler, self.lineage
         self.phase = "over"
-        if self._deadline or self._idle_deadline:
-            self._clear_deadlines()
+        self._clear_deadlines()
         if self._created is not None:
             scheduler.creations.release(self._created, complete=False)
         if self.key:
             scheduler.observer.node_finished(self, outcome)
         if scheduler.watches_progress:
             for outer in self.enclosing():
-                outer.progressed_at = scheduler.now()
+                if outer.deadlines:
+                    outer.deadlines.note_progress()
         if self.holds_slot:
             lineage.workflow.free_slot(self)
         del lineage.live[self]
