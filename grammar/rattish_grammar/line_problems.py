@@ -28,6 +28,8 @@ def not_a_declaration(line: str, start: int) -> Problem:
     message = "Expected a declaration here: `Workflow:` or `Node my-id:`."
     if line.startswith("//"):
         message = "A comment starts with `#`."
+    elif not line[0].isprintable():
+        message = f"This line starts with the invisible character {shown(line[0])}. Remove it."
     return Problem(UNEXPECTED_DECLARATION, _whole(line, start), message)
 
 

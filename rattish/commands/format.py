@@ -12,9 +12,9 @@ import typer
 
 from rattish.paths import shown_path, workflow_files
 from rattish.reporting import render, wants_colour
-from rattish_compiler.analysis import decode
 from rattish_compiler.atomic import replacing
 from rattish_compiler.diagnostics.codes.syntax import ARTIFACT_IO_ERROR, from_problem
+from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.project import MOST_BYTES, read_file
 from rattish_grammar.formatter import format_source
 
@@ -85,16 +85,24 @@ def _format(file: Path, *, writes: bool, diff: bool) -> _Result:
 
 def _formatted(content: bytes, name: str) -> bytes | None:
     """None, after saying why, if the content doesn't parse."""
-    text, undecodable = decode(content)
-    if undecodable:
-        diagnostics = [undecodable]
-    elif (result := format_source(text)).problems:
-        diagnostics = [from_problem(problem) for problem in result.problems]
-    else:
-        return result.value.encode()
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        # Loading the compiler takes longer than formatting does.
+        from rattish_compiler.analysis import decode
+
+        text, undecodable = decode(content)
+        if undecodable:
+            _report([undecodable], text, name)
+            return None
+    result = format_source(text)
+    _report([from_problem(problem) for problem in result.problems], text, name)
+    return None if result.problems else result.value.encode()
+
+
+def _report(diagnostics: list[Diagnostic], text: str, name: str) -> None:
     for diagnostic in diagnostics:
         print(render(diagnostic, text, name, colour=wants_colour(sys.stderr)), end="\n\n", file=sys.stderr)
-    return None
 
 
 def _diff(before: bytes, after: bytes, name: str) -> bytes:

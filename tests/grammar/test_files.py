@@ -116,6 +116,12 @@ def test_misindented_lines_apart_from_each_other_are_separate_mistakes():
     assert [at(text, problem.span) for problem in parse(text).problems] == ["x: 1", "w: 1"]
 
 
+@pytest.mark.parametrize("line", ["\ufeffNode b:", "  \u200bx: 1"])
+def test_an_invisible_character_is_named(line):
+    [problem] = parse(NODE + line).problems
+    assert f"U+{ord(line.strip()[0]):04X}" in problem.message
+
+
 def test_a_file_of_tests_needs_no_workflow():
     document = parse("Rattish: 1\n\nTest it-works:\n  workflow: a.rattish\n  expect:\n    - node.a.output == 2\n")
     assert document.problems == ()
