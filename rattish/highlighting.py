@@ -37,12 +37,12 @@ class RattishLexer(RegexLexer):
     """Rattish workflows and tests, and the lone expressions of the REPL."""
 
     name = "Rattish"
-    aliases = ["rattish"]  # noqa: RUF012
-    filenames = ["*.rattish", "*.rad"]  # noqa: RUF012
-    mimetypes = ["text/x-rattish"]  # noqa: RUF012
+    aliases = ["rattish"]
+    filenames = ["*.rattish", "*.rad"]
+    mimetypes = ["text/x-rattish"]
     flags = re.MULTILINE | re.IGNORECASE
 
-    tokens = {  # noqa: RUF012
+    tokens = {
         "root": [
             (
                 rf"^([ \t]++)((?:{_KEY})(?= *:)|(?=-))((?: *:|-)[ \t]*+\|[ \t]*+)(#.*)?$"
