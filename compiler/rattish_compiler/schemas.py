@@ -211,8 +211,9 @@ class _Walk:
             return self.report(SCHEMA_REFERENCE_MISSING, f"The schema file `{file}` can't be read from here.")
         try:
             text = self.read(file).removeprefix("\ufeff")
+            document = json.loads(text, object_pairs_hook=_without_repeats)
             msgspec.json.decode(text)  # It refuses NaN and numbers out of range, which `json` takes.
-            return json.loads(text, object_pairs_hook=_without_repeats)
+            return document
         except OutsideProject:
             return self.report(SCHEMA_REFERENCE_FORBIDDEN, f"The schema file `{file}` is outside the project.")
         except OSError as error:

@@ -52,6 +52,12 @@ def test_mistakes(schema, code):
     assert [each.code for each in check_schema(schema, SPAN, read).diagnostics] == [f"RATTISH_SCHEMA_{code}"]
 
 
+def test_a_broken_file_is_named_with_its_line():
+    [found] = load_schema("a.json", SPAN, lambda _: '{\n  "type": "string",\n}').diagnostics
+    assert "`a.json`" in found.message
+    assert "line 2" in found.message
+
+
 def test_references_that_multiply_are_refused():
     parts = {f"p{n}": {"anyOf": [{"$ref": f"#/$defs/p{n + 1}"}] * 4} for n in range(20)} | {"p20": {}}
     [found] = check_schema({"$defs": parts, "$ref": "#/$defs/p0"}, SPAN).diagnostics
