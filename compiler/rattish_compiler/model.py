@@ -10,8 +10,10 @@ from rattish_compiler.expressions.check import check_condition, check_expression
 from rattish_compiler.expressions.scope import Checked, Typed
 from rattish_compiler.lowering.nodes import lower_start
 from rattish_compiler.lowering.notes import Notes
+from rattish_compiler.lowering.readings import PARTS, Moment, Reading
+from rattish_compiler.lowering.resolver import Resolver
 from rattish_compiler.lowering.reuse import View, moved, moved_step
-from rattish_compiler.lowering.site import PARTS, Moment, Reading, Site
+from rattish_compiler.lowering.site import Site
 from rattish_compiler.lowering.workflow import Lowered
 from rattish_compiler.rules.shape import mentions
 from rattish_compiler.symbols import FileLink, Occurrence, Symbol
@@ -122,7 +124,7 @@ class Model:
             parts = {
                 str(part): each.type
                 for part, each in readings.items()
-                if isinstance(each, Reading) and not each.is_never_there
+                if isinstance(each, Reading) and not (each.gap and each.gap.is_certain)
             }
             if parts:
                 nodes[id] = parts
@@ -140,8 +142,8 @@ class Model:
         """
         notes = Notes()
         site = Site(View(self._world), notes, node, self._moment(node, field), self.locals(node) if node else {})
-        site.is_alone = True
-        checked = check_condition(expression, site) if is_condition else check_expression(expression, site)
+        resolver = Resolver(site, sees_locals=True)
+        checked = check_condition(expression, resolver) if is_condition else check_expression(expression, resolver)
         return replace(checked, diagnostics=(*notes.diagnostics, *checked.diagnostics))
 
     def _moment(self, node: str | None, field: str) -> Moment:

@@ -148,3 +148,9 @@ def _shape(described: inspect.Type, handed_down: dict[str, Any]) -> Shape:
             return made("text", least=1)
         case _:
             return made("any", nullable=True)
+
+
+def members_of(output: Any) -> list[FieldSpec]:
+    """The members of a contract's output, if that is a `TypedDict`."""
+    described = inspect.type_info(output)
+    return [_field(field) for field in described.fields] if isinstance(described, inspect.TypedDictType) else []

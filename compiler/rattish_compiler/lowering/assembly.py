@@ -7,7 +7,6 @@ from rattish_compiler.lowering.bindings import Bound
 from rattish_compiler.lowering.drafts import Draft
 from rattish_compiler.lowering.loops import Opening, lower_iteration
 from rattish_compiler.lowering.nodes import End, lower_end, lower_start
-from rattish_compiler.lowering.products import lower_product
 from rattish_compiler.lowering.workflow import Lowered
 from rattish_compiler.lowering.world import World
 from rattish_compiler.rules.shape import concurrency_of
@@ -43,11 +42,9 @@ def _columns(lowered: Lowered) -> dict[str, _Columns]:
     found: dict[str, _Columns] = defaultdict(dict)
     for notes, _ in lowered.notes:
         for column in notes.columns:
-            # Every item has an `index`, whether or not the table has such a column.
-            if column.name != "index":
-                key = types.column_key(column.name)
-                name, is_needed = found[column.loop].get(key, (column.name, False))
-                found[column.loop][key] = name, is_needed or column.needed
+            key = types.column_key(column.name)
+            name, is_needed = found[column.loop].get(key, (column.name, False))
+            found[column.loop][key] = name, is_needed or column.needed
     return found
 
 
@@ -58,7 +55,7 @@ def _terms(bindings: dict[str, Bound]) -> dict[str, Term]:
 def _node(draft: Draft, world: World, line: int, columns: _Columns) -> graph.Node:
     id, settings = draft.id, draft.settings
     start, end = world.settled(id, lower_start), world.settled(id, lower_end)
-    schema = None if start.opening else world.settled(id, lower_product).schema
+    schema = None if start.opening else world.product(id).schema
     retry = graph.Retry(
         count=settings.get("retry-count", 0),
         delay=settings.get("retry-delay", 1.0),
@@ -86,7 +83,7 @@ def _node(draft: Draft, world: World, line: int, columns: _Columns) -> graph.Nod
         retry=retry if retry.count else None,
         max_runs=settings.get("max-runs"),
         max_concurrency=concurrency_of(id, world),
-        loop=start.opening and _loop(draft, start.opening, end, world, columns),
+        loop=_loop(draft, start.opening, end, world, columns) if start.opening else None,
         child=start.child,
     )
 

@@ -47,7 +47,9 @@ def read_binding(value: Value, site: Site) -> tree.Expression:
     if not (isinstance(value, Scalar) and "state" in value.raw.lower()):
         return site.notes.parsed(parse_binding(value, state=False))
     view = site.view
-    if view.ask(view.world.states, site.node, site.moment) or view.ask(view.world.may_hide_state, site.node):
+    states = view.ask(view.world.states, site.node, site.moment)
+    is_unsure = view.ask(view.world.may_hide_state, site.node)
+    if states or is_unsure:
         return site.notes.parsed(parse_binding(value, state=True))
     parsed = parse_binding(value, state=False)
     root, _, name = value.raw.lower().partition(".")

@@ -142,7 +142,7 @@ def function_output(draft: Draft, view: View) -> types.Type:
     from rattish_compiler.signatures import check_call
 
     definition, returns = _definition(draft, view), _returns(draft)
-    signature = definition and _signature(definition.source, definition.name)
+    signature = _signature(definition.source, definition.name) if definition else None
     if signature is None or isinstance(signature, SyntaxError):
         return types.ANY if returns is None else types.object_of(dict.fromkeys(returns, types.ANY))
     if returns is None and draft.block.may_have("returns"):

@@ -33,6 +33,7 @@ _SETTINGS = frozenset(
     {"start", "finish", "allow-fail", "timeout", "idle-timeout", "max-runs", "max-concurrency", "on-limit"}
     | {"retry-count", "retry-delay", "retry-backoff", "retry-max-delay"}
 )
+_ROUTES = ["to", "then"]
 _SHAPING = {"to", "then", "needs", "start", "allow-fail", "loop", "until", "while", "timeout", "source"}
 _SHAPING |= {"max-runs", "max-iterations", "max-duration"}
 
@@ -102,7 +103,7 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
     is_loop = contract.name == "loop" if contract else _written(declaration.fields, "source") is not None
     config = contract.config if contract else NODE_TYPES["loop"].config if is_loop else None
     specs = _specs(config, NodeFields)
-    owner = contract and f"{'An' if contract.name[0] in 'aeiou' else 'A'} `{contract.name}` node"
+    owner = _called(contract, "node") if contract else None
     block = read_block(declaration.fields, specs, notes, owner, is_broken=declaration.broken)
     locals_ = read_names(block.value("with"), notes, "with", codes.DUPLICATE_FIELD)
     locals_.is_broken |= "with" not in block.fields and block.may_have("with")
@@ -112,7 +113,7 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
 
     mistakes = len(notes.diagnostics)
     settings = literal_fields(block, specs, notes, _SETTINGS)
-    routes = {field: _routes(block, field, notes) for field in ("to", "then") if field in block.fields}
+    routes = {field: _routes(block, field, notes) for field in _ROUTES if field in block.fields}
     needs = _needs(block, notes) if "needs" in block.fields else ()
     breaks = _break_target(block, name, notes) if contract and contract.name == "break" else None
     is_whole = (
@@ -143,6 +144,10 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
     return Draft(
         name.key, declaration, text, contract, specs, block, locals_, settings, routes, source, step, is_whole, notes
     )
+
+
+def _called(contract: Contract, noun: str) -> str:
+    return f"{'An' if contract.name.startswith((*'aeiou', 'http', 'mcp')) else 'A'} `{contract.name}` {noun}"
 
 
 def _written(fields: tuple[Field, ...], name: str) -> Field | None:
@@ -234,7 +239,7 @@ def _source(field: Field, notes: Notes) -> SourceDraft | None:
             notes.report(codes.UNKNOWN_FIELD.at(entry.name.span, message, hint="Indent it as `source` itself is."))
         else:
             own.append(entry)
-    owner = f"{'An' if contract.name[0] in 'aeiou' else 'A'} `{contract.name}` source"
+    owner = _called(contract, "source")
     block = read_block(own, specs, notes, owner, is_broken=value.broken, is_nested=True)
     check_presence(block, specs, notes, owner, field.name.span)
     if contract.name == "lines" and not (block.may_have("path") or block.may_have("command")):

@@ -60,7 +60,7 @@ def open_loop(draft: Draft, site: Site) -> tuple[Opening, dict[str, Term]]:
     outer = site.view.ask(site.view.world.states, draft.id, site.moment) if state else {}
     for name, bound in state.items():
         if name in outer:
-            message = f"The loop `{outer[name].owner}` around this one already has a state named `{name}`."
+            message = f"The loop `{outer[name].loop}` around this one already has a state named `{name}`."
             notes.report(codes.DUPLICATE_IDENTIFIER.at(bound.name_span, message))
     _check_overlap(draft, settings, bool(state), notes)
     return Opening(item, settings, state, not draft.may_hide("state") and not names.is_broken), config
@@ -112,7 +112,7 @@ def lower_iteration(draft: Draft, view: View) -> Iteration:
     notes, block = Notes(), draft.block
     site = Site(view, notes, draft.id, "iteration")
     states = view.ask(view.world.states, draft.id, site.moment)
-    own = {name: reading.type for name, reading in states.items() if reading.owner == draft.id}
+    own = {name: reading.type for name, reading in states.items() if reading.loop == draft.id}
     declared = {name: field.name.span for name, field in draft.state_fields.items()}
     notes.symbols += [Symbol("state", draft.id, name, span, own.get(name)) for name, span in declared.items()]
 
@@ -141,7 +141,7 @@ def lower_iteration(draft: Draft, view: View) -> Iteration:
             message = f"This loop has no state named `{name}`."
             hint = f"Its state is {listing(declared)}." if declared else "Give it a first value under `state`."
             if name in states:
-                hint = f"Only `{states[name].owner}`, which declares it, can update it."
+                hint = f"Only `{states[name].loop}`, which declares it, can update it."
             notes.report(unknown_name(UNRESOLVED_REFERENCE, updates.fields[name].name, message, declared, hint))
 
     while_ = replace(site, moment="while").condition_in(block.value("while"))

@@ -20,7 +20,7 @@ from rattish_compiler.rules.routes import check_routes
 from rattish_compiler.symbols import Symbol
 from rattish_compiler.terms import Constant, MapOf, Reference, Template, Term, references
 from rattish_grammar.expression_tree import Route
-from rattish_grammar.tree import Field, Scalar
+from rattish_grammar.tree import Field
 
 _PROMPTS = {("agent", "prompt"), ("prompt-file", "template")}
 
@@ -103,9 +103,8 @@ def _field(draft: Draft, field: Field, spec: FieldSpec, site: Site) -> Term | No
             names = [entry.name.key.lower() for entry in getattr(variables, "fields", ())]
             site.locals = dict.fromkeys(names, types.STRING) | dict(site.locals)
             site.knows_locals &= bool(names)
-    elif spec.shape.place == "shell" and isinstance(shell := draft.block.value("shell"), Scalar):
-        if shell.text.lower() == "powershell":
-            spec = replace(spec, shape=replace(spec.shape, place="text"))
+    elif spec.shape.place == "shell" and (shell := draft.plain_text("shell")) and shell.text.lower() == "powershell":
+        spec = replace(spec, shape=replace(spec.shape, place="text"))
     return lower_field(field, spec, site.notes, site)
 
 
@@ -163,4 +162,4 @@ def lower_end(draft: Draft, view: View) -> End:
     routes = {field: tuple([route(each, field) for each in written]) for field, written in draft.routes.items()}
     check_routes(draft, notes)
     retry_if = draft.block.value("retry-if")
-    return End(notes, routes, retry_if and Site(view, notes, draft.id, "retry").condition_in(retry_if))
+    return End(notes, routes, Site(view, notes, draft.id, "retry").condition_in(retry_if))

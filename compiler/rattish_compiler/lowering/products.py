@@ -79,3 +79,13 @@ def _decision(gate: Draft) -> types.Type:
     labels = types.one_of(*(item.text for item in options.items if isinstance(item, Scalar)), origin="choice")
     choice = replace(declared.members["choice"], type=types.union(labels, types.NULL))
     return types.object_of({**declared.members, "choice": choice})
+
+
+def withheld_member(draft: Draft, output: types.Type) -> tuple[str, str] | None:
+    """A member that the node's contract has but its output lacks, and the field that would add it."""
+    if draft.source and draft.source.contract.name == "directory":
+        return (
+            None if {"file_content", "items"} & output.members.keys() else ("file_content", "`include-content: true`")
+        )
+    is_process = draft.contract is not None and "data" in _declared(draft.type).members
+    return ("data", "an `output-schema`") if is_process and "data" not in output.members else None

@@ -39,9 +39,10 @@ def lower_source(draft: Draft, source: SourceDraft, site: Site) -> tuple[dict[st
         elif (term := lower_field(field, spec, site.notes, field_site)) and term != Constant(None):
             config[name] = term
 
-    if "file_content" in members and constant(config.get("include-content", Constant(False))) is False:
-        if not source.block.may_have("include-content") or "include-content" in config:
-            del members["file_content"]
+    if not source.block.may_have("include-content") or config.get("include-content") == Constant(False):
+        members.pop("file_content", None)
+    elif content := members.get("file_content"):
+        members["file_content"] = replace(content, required=source.contract.name == "directory")
     is_open = source.contract.name == "trigger-events" or (source.contract.name == "matrix" and "axes" not in config)
     item = types.object_of(members, rest=types.ANY if is_open or source.block.is_broken else None)
     if source.contract.name == "tabular":

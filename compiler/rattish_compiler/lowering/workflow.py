@@ -15,7 +15,6 @@ from rattish_compiler.lowering.header import lower_outputs, read_header
 from rattish_compiler.lowering.loops import lower_iteration
 from rattish_compiler.lowering.nodes import lower_end, lower_start
 from rattish_compiler.lowering.notes import Notes
-from rattish_compiler.lowering.products import lower_product
 from rattish_compiler.lowering.reuse import View, moved_diagnostic, moved_step
 from rattish_compiler.lowering.site import Site
 from rattish_compiler.lowering.world import World
@@ -72,13 +71,10 @@ def lower(
     lowered = Lowered(document, world, declarations, {}, [(notes, 0)])
     for group in flow.components:
         for id in group:
-            draft, shift = drafts[id], shifts[id]
-            lowered.notes.append((draft.notes, shift))
-            lowered.notes.append((world.settled(id, lower_start).notes, shift))
-            lowered.notes.append((world.settled(id, lower_end).notes, shift))
-            lowered.notes.append(
-                (world.settled(id, lower_iteration if draft.step.is_loop else lower_product).notes, shift)
-            )
+            found = [drafts[id].notes, world.settled(id, lower_start).notes, world.settled(id, lower_end).notes]
+            is_loop = drafts[id].step.is_loop
+            found.append(world.settled(id, lower_iteration).notes if is_loop else world.product(id).notes)
+            lowered.notes += [(each, shifts[id]) for each in found]
     lowered.outputs = lower_outputs(header, Site(View(world), notes, None, "run"), project)
     notes.report_all(check_targets(steps, world))
     notes.report_all(check_shape(world, declarations, document.text))

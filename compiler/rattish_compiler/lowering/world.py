@@ -20,9 +20,9 @@ from rattish_compiler.lowering.header import Header
 from rattish_compiler.lowering.loops import Opening, lower_iteration, result_type
 from rattish_compiler.lowering.nodes import lower_start
 from rattish_compiler.lowering.presence import Presence
-from rattish_compiler.lowering.products import lower_product
+from rattish_compiler.lowering.products import Product, lower_product, withheld_member
+from rattish_compiler.lowering.readings import Gap, Moment, Reading, Refusal
 from rattish_compiler.lowering.reuse import Work, recall
-from rattish_compiler.lowering.site import Moment, Reading, Refusal
 from rattish_compiler.project import Project
 from rattish_compiler.terms import Part
 
@@ -58,6 +58,7 @@ class World:
         self._awaited: list[_Task] | None = None
         self._widened: dict[tuple[str, str], types.Type] = {}
         self._results: dict[str, types.Type] = {}
+        self._products: dict[str, Product] = {}
         self._guesses: dict[str, list[str]] = {}
         self._python: dict[str, str | None] = {}
 
@@ -107,7 +108,7 @@ class World:
 
     def _opening(self, loop: str) -> Opening | None:
         start = self._if_settled(loop, lower_start)
-        return start and start.opening
+        return start.opening if start else None
 
     def _state(self, loop: str) -> dict[str, types.Type]:
         opening = self._opening(loop)
@@ -136,10 +137,13 @@ class World:
             return types.object_of(
                 {name: types.Member(bound.type, declared=("local", node, name)) for name, bound in start.locals.items()}
             )
-        # It depends on no other node, so it can be done on the spot.
-        if (node, lower_product) not in self._done:
-            self._done[node, lower_product] = recall(lower_product, draft, self)
-        return self._done[node, lower_product].type  # type: ignore[no-any-return]
+        return self.product(node).type
+
+    def product(self, node: str) -> Product:
+        """This depends on no other node, so it is done on the spot."""
+        if node not in self._products:
+            self._products[node] = recall(lower_product, self.drafts[node], self)
+        return self._products[node]
 
     def _result(self, loop: str) -> types.Type:
         if loop not in self._results:
@@ -163,21 +167,21 @@ class World:
             is_own = node == reader and moment in _IN_ITERATION
             if part == "output" and is_own and moment == "while":
                 return Refusal("`while` is tested before there is an item. To test the item, use `until`.")
-            if part == "output" and self.knows_flow and not is_own and node not in self._around(reader):
+            if part == "output" and self.knows_flow and not is_own and node not in self.loops_around(reader):
                 return Refusal(f"`output` is the item of `{node}`, which only its body has.", "result")
             is_inside = is_own or (self.knows_flow and reader is not None and self.flow.is_always_under(reader, node))
             if part == "result" and is_inside:
                 return Refusal(f"`{node}` has a `result` only after it has finished, and this is inside it.", "output")
+        gap = self._presence.gap(node, part, reader, moment) if reader else Gap(f"`{node}` may not have run.")
+        if gap and not self.knows_flow:
+            # The mistake may be what makes it uncertain.
+            gap = None if moment == "start" else Gap(gap.reason)
         type_ = self.part_type(node, part)
-        owner = node if draft.step.is_loop and part == "output" else ""
-        if reader is None:
-            return Reading(type_, "It may not have run.", owner=owner)
-        absence = self._presence.absence(node, part, reader, moment)
-        if absence is None or (not self.knows_flow and moment == "start"):
-            return Reading(type_, owner=owner)
-        return Reading(type_, absence.reason, absence.remedy, absence.is_certain and self.knows_flow, owner)
+        if part != "output":
+            return Reading(type_, gap)
+        return Reading(type_, gap, node if draft.step.is_loop else "", withheld_member(draft, type_))
 
-    def _around(self, reader: str | None) -> tuple[str, ...]:
+    def loops_around(self, reader: str | None) -> tuple[str, ...]:
         return self.flow.loops_around(reader) if reader else ()
 
     def near_nodes(self, name: str) -> list[str] | None:
@@ -191,23 +195,25 @@ class World:
         declared = self.header.inputs.get(name)
         if declared is None:
             return tuple(self.header.inputs) if self.header.knows_inputs else None
-        is_optional = not declared.required and not declared.has_default
-        return Reading(self.header.input_types[name], "It is optional." if is_optional else None)
+        if declared.required or declared.has_default:
+            return Reading(self.header.input_types[name])
+        reason = f"The input `{name}` is optional and has no default, so this fails in a run that leaves it out."
+        return Reading(self.header.input_types[name], Gap(reason, "Give the input `required: true` or a `default`."))
 
     def states(self, reader: str | None, moment: Moment) -> dict[str, Reading]:
-        found = {}
-        for loop in (*self._around(reader), *([reader] if reader and moment in _IN_ITERATION else [])):
+        found: dict[str, Reading] = {}
+        for loop in (*self.loops_around(reader), *([reader] if reader and moment in _IN_ITERATION else [])):
             if self.drafts[loop].state_fields:
                 is_sure = loop == reader or not self.knows_flow or self.flow.is_always_under(reader or "", loop)
-                absence = None if is_sure else f"`{reader}` also runs outside `{loop}`."
-                found |= {name: Reading(type_, absence, owner=loop) for name, type_ in self._state(loop).items()}
+                gap = None if is_sure else Gap(f"`{reader}` also runs outside `{loop}`, where there is no state.")
+                found |= {name: Reading(type_, gap, loop) for name, type_ in self._state(loop).items()}
         return found
 
     def may_hide_state(self, reader: str | None) -> bool:
         """Whether a mistake elsewhere may be the reason that a state isn't found."""
         if not self.knows_flow and self._state_owners:
             return True
-        loops = (*self._around(reader), *([reader] if reader else []))
+        loops = (*self.loops_around(reader), *([reader] if reader else []))
         return any(self.drafts[loop].step.is_loop and self.drafts[loop].may_hide("state") for loop in loops)
 
     def state_owner(self, name: str) -> str | None:

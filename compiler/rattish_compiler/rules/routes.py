@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rattish_compiler.diagnostics.codes import flow as codes
 from rattish_compiler.diagnostics.codes.declarations import INVALID_START_ASSERTION, INVALID_TERMINAL
-from rattish_compiler.diagnostics.model import Related
+from rattish_compiler.diagnostics.model import Related, Severity
 from rattish_compiler.lowering.drafts import Draft
 from rattish_compiler.lowering.notes import Notes
 from rattish_grammar.expression_tree import Binary, Expression, Outcome, Route, Unary
@@ -56,7 +56,7 @@ def _check_failure_tests(draft: Draft, field: str, condition: Expression, notes:
         if step.is_loop and field == "to":
             message = "`to` is followed for each item, before the loop can have failed."
             hint = "Move this route to `then`."
-            severity = "warning" if step.may_fail else "error"
+            severity: Severity = "warning" if step.may_fail else "error"
             notes.report(codes.UNREACHABLE_FAILURE_ROUTE.at(test.span, message, hint=hint, severity=severity))
             return
         # `not succeeded` also holds for a node that was skipped.
