@@ -18,6 +18,9 @@ from rattish_grammar.expressions import parse_binding, parse_expression
 from rattish_grammar.spans import Span
 from rattish_grammar.tree import Kind, Map, Scalar, Value
 
+_DEEPEST_TYPE = 24
+_LARGEST_TYPE = 2000
+
 
 class Bound(Struct, frozen=True):
     term: Term
@@ -40,7 +43,24 @@ def lower_binding(value: Value, site: Site, name_span: Span) -> Bound:
     is_test = checked.type == types.BOOLEAN and isinstance(checked.term, Apply)
     if is_test and any(reference.root == "secret" for reference in references(checked.term)):
         site.notes.report(WRONG_REFERENCE_KIND.at(expression.span, "A secret can't be part of a condition."))
-    return Bound(checked.term, checked.type, name_span, value.span, bool(checked.absent))
+    type_ = checked.type if _is_modest(checked.type) else types.ANY
+    return Bound(checked.term, type_, name_span, value.span, bool(checked.absent))
+
+
+def _is_modest(type_: types.Type) -> bool:
+    """Each node of a chain may wrap the last one's type, even twice over. A type that outgrows this becomes `any`."""
+    level, size = [type_], 0
+    for _ in range(_DEEPEST_TYPE):
+        size += len(level)
+        if not level or size > _LARGEST_TYPE:
+            break
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.item, *outer.options, *(member.type for member in outer.members.values()))
+            if inner
+        ]
+    return not level
 
 
 def read_binding(value: Value, site: Site) -> tree.Expression:

@@ -34,6 +34,7 @@ class Start(Struct):
     rate: Term | None = None
     child: str | None = None
     opening: Opening | None = None
+    output: types.Type = types.ANY  # of a `value` node
 
 
 class End(Struct):
@@ -69,6 +70,9 @@ def lower_start(draft: Draft, view: View) -> Start:
         start.config = _config(draft, fields_of(draft.contract.config), start.locals, site)
     if draft.type == "workflow":
         start.child = check_child(draft, start.config, start.locals, site)
+    elif draft.type == "value" and not draft.locals.is_broken:
+        members = {name: types.Member(type_, declared=("local", draft.id, name)) for name, type_ in site.locals.items()}
+        start.output = types.object_of(members)
     elif draft.type == "python-function":
         check_function(draft, start.locals, site)
     check_node_type(draft, start.config, site)

@@ -132,11 +132,7 @@ class World:
             return opening.item if opening else types.ANY
         if draft.type == "value":
             start = self._if_settled(node, lower_start)
-            if start is None or draft.locals.is_broken:
-                return types.ANY
-            return types.object_of(
-                {name: types.Member(bound.type, declared=("local", node, name)) for name, bound in start.locals.items()}
-            )
+            return start.output if start else types.ANY
         return self.product(node).type
 
     def product(self, node: str) -> Product:
