@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := cluster,embeddings,mcp,models,serve,web
 
-.PHONY: demo test test-full test-editor lint conformance extension bench reference
+.PHONY: demo test test-full test-editor lint extension bench reference
 
 demo: .venv/.base
 	$(BIN)/rattish run samples/word-counts
@@ -23,6 +23,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/.base
+	$(BIN)/python -m rattish.reference docs/reference
 
 extension:
 	$(MAKE) -C lsp/vscode package

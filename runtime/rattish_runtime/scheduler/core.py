@@ -8,6 +8,7 @@ work, which depends on one node's routes and not on the size of the graph or of 
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from hashlib import blake2b
 from heapq import heappop, heappush
 from itertools import count
@@ -140,6 +141,13 @@ class Scheduler:
             run.phase = "over"
             self.refuse(refusal)
             return 0
+
+    def forget_inside(self, run: NodeRun) -> None:
+        try:
+            self.history.forget_inside(run)
+        except Refusal as refusal:
+            # Before the run's attempt has got anywhere, but not while it is being set up.
+            self.next(partial(self.refuse, refusal))
 
     def fact(self, name: RunFact, key: str) -> str:
         if name == "activation-id":

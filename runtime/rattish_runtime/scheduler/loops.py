@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from rattish_compiler.terms import Reference
 from rattish_compiler.values import ABSENT, EvaluationError, Json
 from rattish_runtime.items import Feed, Gap
-from rattish_runtime.outcomes import Failure, NodeError, Outcome, failure, misconfigured
+from rattish_runtime.outcomes import Failure, NodeError, Outcome, Refusal, failure, misconfigured
 from rattish_runtime.scheduler.lineage import Iteration, Lineage
 from rattish_runtime.scheduler.loop_settings import LoopSettings, read_settings
 from rattish_runtime.scheduler.plans import NodePlan
@@ -101,6 +101,8 @@ class LoopRun(NodeRun):
                 self._stop("failure", misconfigured(error))
             except NodeError as error:
                 self._stop("failure", error.failure)
+            except Refusal as refusal:
+                self.scheduler.refuse(refusal)
         if self.phase == "inside" and not self.open_items and self._is_closed():
             self._finish()
 

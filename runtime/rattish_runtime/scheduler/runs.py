@@ -134,7 +134,7 @@ class NodeRun:
             self._created = path
             if self.node.loop or self.node.child:
                 # What its earlier steps made has gone with the half-made path.
-                self.scheduler.history.forget_inside(self)
+                self.scheduler.forget_inside(self)
         return claim
 
     def _read_rate(self) -> float:
@@ -229,7 +229,7 @@ class NodeRun:
             return False
         self.scheduler.observer.retrying(self, error, wait)
         if self.node.child:
-            self.scheduler.history.forget_inside(self)
+            self.scheduler.forget_inside(self)
         if self._created is not None:
             self.scheduler.creations.release(self._created, complete=False)
             self.scheduler.creations.claim(self._created)
