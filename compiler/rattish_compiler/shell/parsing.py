@@ -20,10 +20,12 @@ _REPAIRS = [
     (r"(?<![<\\])<>", "> "),
     (r"""(?<![$\\{])\$(?![\w{(\['"@*#?$!-])""", "Z"),  # a `$` that starts nothing
     (r"(?<=\\\\)\$(?=[\s/|)])", "Z"),
-    (r"(?<=\bfor \w) (?=do\b)", ";"),
+    (r"\b(for \w+) (?=do\b)", r"\1;"),
+    (r"(?<![^\s;&|(!])\[(?= )", "Z"),  # `[` is an ordinary command, with no grammar of its own
 ]
 _OPERATOR = re.compile(r"""<<(-?)[ \t]*((?:[^\s;&|<>()'"\\]|\\.|'[^'\n]*'|"[^"\n]*")+)""")
 _LINE_END = re.compile(r"""(?:[^\n\\'"#]|\\.|(?<!\s)#|'[^']*'|"(?:[^"\\]|\\.)*"|["'])*+(?:#[^\n]*)?\n""", re.DOTALL)
+_BLANK_REST = re.compile(r"[ \t]*(?:#.*)?\n")
 _STRAY = (KEYWORDS - {"time", "coproc"}) | {"}", "]]"}
 
 
@@ -56,6 +58,7 @@ class Parse:
         for operator in re.finditer(r"(?<!<)<<(?![<=])", piece.text):
             if not self.trouble and self._is_redirection(operator.start()):
                 self._lift_document(operator.start())
+        self._end_bare_assignments()
         self.trouble = self.trouble or self._misplaced_body() or self._first_error()
 
     def word(self, node: Node) -> Word:
@@ -93,6 +96,17 @@ class Parse:
         self.documents.append(document)
         self._line_ends[operator] = line.end()
         self.trouble = None
+
+    def _end_bare_assignments(self) -> None:
+        """After a line such as `a=1 b=2`, the parser takes the next line for the command that they precede."""
+        before = self._text
+        for node in descendants(self.root):
+            if node.type in ("variable_assignment", "file_redirect") and node.parent and node.parent.type == "command":
+                rest = _BLANK_REST.match(self._text, node.end_byte)
+                if rest and node.next_sibling:
+                    self._overwrite(rest.start(), ";".ljust(len(rest[0])))
+        if self._text != before:
+            self.root = self._parse()
 
     def _misplaced_body(self) -> Word | None:
         """A document whose first line seemed to end, but inside something that began after the operator."""

@@ -1,15 +1,17 @@
 """The system calls that start a process, and the pipes that it is given."""
 
+import _posixsubprocess
 import errno
 import fcntl
 import os
 import resource
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
 _SPARE_DESCRIPTORS = 8
+_fork_exec: Callable[..., int] = _posixsubprocess.fork_exec
 
 
 class Launch(Struct, gc=False):
@@ -45,14 +47,12 @@ def _spawn_directly(launch: Launch, stdin: int, stdout: int, stderr: int) -> int
 
     `os.posix_spawn` can't stand in: it has no working folder, and in many builds no new session.
     """
-    from _posixsubprocess import fork_exec
-
     complaints, complaint = os.pipe()
     try:
         try:
             kept = tuple(sorted((complaint, *launch.inherited)))
             environment = list(launch.environment.values())
-            pid: int = fork_exec(
+            pid = _fork_exec(
                 *(launch.arguments, (launch.executable,), True, kept, launch.folder, environment),
                 *(stdin, -1, -1, stdout, -1, stderr, complaints, complaint),
                 *(True, True, -1, None, None, None, -1, None),
