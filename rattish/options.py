@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 import typer
 
-type Format = Literal["text", "json", "jsonl"]
-
 WorkflowArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="A workflow, a compiled graph, or a folder with a workflow.rattish.")
 ]

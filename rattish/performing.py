@@ -4,21 +4,21 @@ import asyncio
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-
-import typer
+from typing import Literal
 
 from rattish.display.events import EventStream, json_line, report
 from rattish.display.grouping import GroupedOutput
 from rattish.display.progress import Progress
 from rattish.display.screen import Screen
 from rattish.display.summary import Summary
-from rattish.options import Format
 from rattish.report.wording import harmless
 from rattish_compiler.expressions.text import as_text
 from rattish_runtime.outcomes import Failure, Refusal, Verdict
 from rattish_runtime.running import Delegate, Run
 from rattish_runtime.scheduler.ports import Observer
 from rattish_runtime.secrets import Secrets
+
+type Format = Literal["text", "json", "jsonl"]
 
 _STATUS = {"pass": 0, "trial": 0, "fail": 1, "interrupted": 130}
 _CLOSED_PIPE = 141
@@ -36,7 +36,7 @@ def refusals(format: Format = "text") -> Iterator[None]:
             verdict = Verdict("fail", error=Failure("configuration", refusal.code, str(refusal)))
             event = {"event": "run-finished"} if format == "jsonl" else {}
             sys.stdout.buffer.write(json_line(event | report(None, verdict, Secrets())).encode())
-        raise typer.Exit(refusal.status) from None
+        sys.exit(refusal.status)
 
 
 class _Outputs(Observer):

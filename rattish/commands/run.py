@@ -1,16 +1,10 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rattish.loading import load_graph
+from rattish.launching import launch
 from rattish.options import ClusterOption, EnvFileOption, FormatOption, InputsOption, LimitOption, WorkflowArgument
-from rattish.performing import perform, refusals
-from rattish_compiler.values import Json
-from rattish_runtime.inputs import parse_assignments
-from rattish_runtime.outcomes import Refusal
-from rattish_runtime.running import begin
 
 
 def command(
@@ -30,24 +24,4 @@ def command(
 
     Example: rattish run workflow.rattish --input folder=notes --limit 3
     """
-    with refusals(format):
-        loaded = load_graph(file)
-        given = parse_assignments(loaded.graph.workflow, inputs or ())
-        trigger = _read_events(events) if events else []
-        if dry_run:
-            from rattish.display.rehearsal import show_rehearsal
-
-            raise typer.Exit(show_rehearsal(loaded.graph, loaded.root, given, trigger, env_file, limit, format))
-        run = begin(loaded.graph, loaded.root, given, trigger, source=loaded.source, env_file=env_file)
-        raise typer.Exit(perform(run, format, limit, cluster))
-
-
-def _read_events(name: str) -> list[Json]:
-    from rattish_runtime.sources.events import read_events
-
-    if name == "-":
-        return read_events(sys.stdin.buffer.read(), "standard input")
-    try:
-        return read_events(Path(name).read_bytes(), name)
-    except OSError as error:
-        raise Refusal(f"Can't read the events in {name}: {error.strerror}.") from None
+    raise typer.Exit(launch(file, inputs or (), events, env_file, limit, dry_run, cluster, format))

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from rattish.display.events import json_line
-from rattish.options import Format
+from rattish.performing import Format
 from rattish.report.wording import harmless
 from rattish_compiler.expressions.text import as_text, mask
 from rattish_compiler.graph import Graph
