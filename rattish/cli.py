@@ -1,59 +1,49 @@
-"""The `rattish` command. Only the module of the command in use is imported, which keeps start-up short."""
+"""The `rattish` command. It imports only what the command in use needs, which keeps start-up short."""
 
+import gc
 import os
 import sys
-from importlib import import_module
-from typing import Annotated
-
-import typer
+from pathlib import Path
 
 _AUTHORING = ("init", "check", "format", "compile", "graph", "explain", "lsp")
 _RUNNING = ("run", "resume", "runs", "show", "logs", "approve", "serve", "test", "repl")
 COMMANDS = _AUTHORING if os.name == "nt" else _AUTHORING + _RUNNING
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"rattish {version('rattish')}")
-        raise typer.Exit
-
-
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Write a loop that does real work: checked before the run, resumable after it.
-
-    Example: rattish init && rattish run .
-    """
-
-
-def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        name="rattish",
-        no_args_is_help=True,
-        add_completion=names == COMMANDS,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_options)
-    for name in names:
-        app.command(name)(import_module(f"rattish.commands.{name}").command)
-    return app
-
-
 def main() -> None:
-    first = sys.argv[1] if len(sys.argv) > 1 else ""
-    if first in _RUNNING and first not in COMMANDS:
-        print(f"`rattish {first}` needs Linux or macOS. On Windows, use it under WSL.", file=sys.stderr)
-        sys.exit(2)
+    # Imports and syntax trees make many objects and little garbage.
+    gc.set_threshold(50_000)
     try:
-        build_app((first,) if first in COMMANDS else () if first == "--version" else COMMANDS)()
+        _dispatch(*sys.argv[1:])
     except BrokenPipeError:
         # Python flushes again at exit, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        # Spares the collections at exit.
+        gc.freeze()
+
+
+def _dispatch(name: str = "", *arguments: str) -> None:
+    if name in _RUNNING and name not in COMMANDS:
+        print(f"`rattish {name}` needs Linux or macOS. On Windows, use it under WSL.", file=sys.stderr)
+        sys.exit(2)
+    # typer takes as long to import as a small check or run takes in all. With no options, it has nothing to parse.
+    has_options = any(argument.startswith("-") for argument in arguments)
+    if name == "check" and not has_options:
+        from rattish.checking import check_paths
+
+        sys.exit(check_paths([Path(argument) for argument in arguments]))
+    if name == "run" and not has_options and len(arguments) <= 1:
+        from rattish.launching import launch
+
+        sys.exit(launch(Path(*arguments)))
+
+    from rattish.app import build_app
+
+    if name in COMMANDS or name == "--version":
+        build_app((name,) if name in COMMANDS else (), is_whole=False)()
+    else:
+        build_app(COMMANDS)()

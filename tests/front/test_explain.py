@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from rattish.cli import build_app
+from rattish.app import build_app
 from rattish.reference.pages import pages
 from rattish.reference.topics import topics
 from rattish_compiler.diagnostics.catalog import all_codes

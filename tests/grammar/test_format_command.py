@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from typer.testing import CliRunner
 
-from rattish.cli import build_app
+from rattish.app import build_app
 
 UNTIDY = "Rattish:1\r\nWorkflow:\r\n\tName:  Größe".encode()
 TIDY = "Rattish: 1\r\n\r\nWorkflow:\r\n  name: Größe\r\n".encode()

@@ -230,11 +230,15 @@ class NodeRun:
         self.scheduler.observer.retrying(self, error, wait)
         if self.node.child:
             self.scheduler.forget_inside(self)
+        self.renew_creation()
+        self._attempt_when_due(wait)
+        return True
+
+    def renew_creation(self) -> None:
+        """Remove what an attempt left at the node's `creates` path, before the next one."""
         if self._created is not None:
             self.scheduler.creations.release(self._created, complete=False)
             self.scheduler.creations.claim(self._created)
-        self._attempt_when_due(wait)
-        return True
 
     def _failed(self, error: Failure) -> Outcome:
         return Outcome("failure", error=error)
