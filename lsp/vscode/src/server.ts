@@ -40,7 +40,12 @@ export class Server {
       "Rattish",
       // By default the server would start in the workspace, from which a launcher may load code or settings.
       { command, args: ["lsp"], options: vscode.workspace.isTrusted ? {} : { cwd: homedir() } },
-      { documentSelector: [{ language: "rattish" }], outputChannel: this.#log },
+      {
+        documentSelector: ["file", "untitled"].map((scheme) => ({ language: "rattish", scheme })),
+        // Lets a completion such as `node.` open the next list.
+        initializationOptions: { suggestAgain: true },
+        outputChannel: this.#log,
+      },
     );
     // The client shows the user why a start failed.
     return client.start().then(

@@ -1,0 +1,102 @@
+"""The entry point: which kind of completion the cursor's place calls for."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from rattish_compiler.analysis import Analysis
+from rattish_compiler.contracts.catalog import NODE_TYPES
+from rattish_compiler.contracts.fields import Shape
+from rattish_compiler.model import Model
+from rattish_compiler.project import Project, Reader, read_file
+from rattish_grammar.spans import LineIndex
+from rattish_grammar.spelling import quote
+from rattish_lsp.completion.expressions import Place, complete_expression
+from rattish_lsp.completion.fields import complete_declaration, complete_field, complete_type, key
+from rattish_lsp.completion.items import Completion
+from rattish_lsp.completion.paths import complete_function, complete_path
+from rattish_lsp.cursor import Cursor, locate
+from rattish_lsp.names import project_of
+from rattish_lsp.slots import Slot, alternatives, expression_at, own_fields, slot_at
+
+OPEN_PLACEHOLDER = re.compile(r"(?<!\{)(?:\{\{\{\{)*\{?\{\{([^{}]*)$")
+FILTERS = {"words": "One word for each member of a list.", "raw": "The text as shell code, not as data."}
+EXAMPLES = {
+    "boolean": ("true", "false"),
+    "duration": ("1s", "30s", "5m", "1h"),
+    "rate": ("10/s", "100/m"),
+    "schema": tuple(f'{{"type": "{kind}"}}' for kind in ("string", "integer", "number", "boolean", "array", "object")),
+}
+
+
+def complete(analysis: Analysis, lines: LineIndex, offset: int, read: Reader = read_file) -> list[Completion]:
+    """What may be typed at an offset in `lines`. The analysis may be of an earlier version of that text."""
+    cursor = locate(lines, offset)
+    if cursor is None:
+        return []
+    if cursor.kind is None:
+        return list(complete_declaration(cursor, analysis.document, is_test_file=False))
+    slot = slot_at(cursor, cursor.path)
+    if not cursor.in_value:
+        return [*complete_field(cursor, slot.fields), *_names_to_bind(cursor, analysis.model)]
+    return list(_value(cursor, slot, analysis.model, project_of(analysis, read)))
+
+
+def _names_to_bind(cursor: Cursor, model: Model) -> Iterator[Completion]:
+    """The keys under `update` are the loop's state, and those under `with` may be ports."""
+    written = cursor.keys_under(cursor.path)
+    if cursor.path == ("update",):
+        yield from (key(cursor, name, "state") for name in cursor.keys_under(("state",)) if name not in written)
+    elif cursor.path == ("with",):
+        for name, spec in own_fields(NODE_TYPES.get(cursor.setting("type"))).items():
+            if spec.port and name not in written:
+                yield key(cursor, name, "port", spec.about)
+
+
+def _value(cursor: Cursor, slot: Slot, model: Model, project: Project) -> Iterable[Completion]:
+    node = cursor.name if cursor.kind == "node" else None
+    field, shape = cursor.path[0], slot.shape
+    if (expression := expression_at(cursor, slot)) is not None:
+        return complete_expression(Place(model, node, field), expression)
+    if node and not shape.literal and (placeholder := OPEN_PLACEHOLDER.search(cursor.typed)):
+        return _placeholder(Place(model, node, field, in_placeholder=True), placeholder[1], shape)
+    if cursor.in_block:
+        return []
+    match shape.form:
+        case "node-type" | "source-type":
+            return complete_type(cursor)
+        case "routes" if re.fullmatch(r"[\w-]+\s+\w*", cursor.typed):
+            replaces = len(cursor.typed) - len(cursor.typed.rstrip("abcdefghijklmnopqrstuvwxyz"))
+            when = Completion("when", "keyword", replaces, insert="when ", continues=True)
+            return [when, Completion("otherwise", "keyword", replaces, about="Taken if no `when` is.")]
+        case "routes" | "nodes" | "node":
+            return _nodes(cursor, model)
+        case "text" if cursor.path == ("function",):
+            return complete_function(project, cursor.typed.removeprefix('"'))
+        case "text" if shape.place == "path":
+            return complete_path(project, cursor.path[-1], cursor.typed.removeprefix('"'))
+    return _constants(cursor, shape)
+
+
+def _placeholder(place: Place, typed: str, shape: Shape) -> list[Completion]:
+    _, bar, word = typed.rpartition("|")
+    if not bar:
+        return complete_expression(place, typed)
+    filters = FILTERS if shape.place == "shell" else {}
+    return [Completion(name, "function", len(word.lstrip()), about=about) for name, about in filters.items()]
+
+
+def _nodes(cursor: Cursor, model: Model) -> list[Completion]:
+    nodes: Iterable[str] = model.nodes
+    if cursor.path == ("loop",):
+        # A break that nothing leads to yet is under no loop.
+        around = model.loops_around(cursor.name) if cursor.name in model.nodes else ()
+        nodes = around[::-1] or [node for node in nodes if model.node_type(node) == "loop"]
+    replaces = len(cursor.typed)
+    return [Completion(node, "node", replaces, model.node_type(node)) for node in nodes if node != cursor.name]
+
+
+def _constants(cursor: Cursor, shape: Shape) -> Iterator[Completion]:
+    for option in alternatives(shape):
+        for value in option.choices or EXAMPLES.get(option.form, ()):
+            # Bare, this word says that the field is absent.
+            yield Completion(value, "value", len(cursor.typed), insert=quote(value) if value == "none" else value)

@@ -1,0 +1,111 @@
+"""Completion inside an expression or a placeholder: references in scope, members, functions and operators."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from rattish_compiler.expressions.functions import FUNCTIONS
+from rattish_compiler.model import Model
+from rattish_compiler.types import Member, Type
+from rattish_grammar.expressions import parse_expression_text
+from rattish_grammar.spelling import BARE_KEY, quote
+from rattish_lsp.completion.items import Completion
+from rattish_lsp.typed_expression import Typing, read_typing
+
+OPERATORS = ("and", "or", "==", "!=", "<", "<=", ">", ">=", "contains", "matches", "is null", "is not null")
+PARTS = {
+    "output": "What the node gave when it last succeeded. In a loop's body, the loop's item.",
+    "result": "What the loop collected, its last state, and how it ended.",
+    "status": "How the node ended.",
+    "error": "Why the node failed.",
+}
+
+
+class Place(Struct, frozen=True):
+    """Where an expression stands. With no node, it is read after the run."""
+
+    model: Model
+    node: str | None = None
+    field: str = "with"
+    in_placeholder: bool = False
+
+    def type_of(self, expression: str) -> Type:
+        return self.model.check(parse_expression_text(expression).value, self.node, self.field).type
+
+
+def complete_expression(place: Place, typed: str) -> list[Completion]:
+    """What may follow `typed`, the expression up to the cursor."""
+    typing = read_typing(typed)
+    if typing.opener in (".", '["'):
+        return list(_members(place, typing))
+    if typing.opener in ("==", "!=") and (choices := _choices(place, typing)):
+        return choices
+    if typing.word.startswith('"') or typing.word[:1].isdigit():
+        return []
+    if typing.operand and not typing.opener:
+        operators = () if place.in_placeholder else OPERATORS
+        return [Completion(word, "keyword", len(typing.word), insert=f"{word} ") for word in operators]
+    return list(_operands(place, len(typing.word)))
+
+
+def _operands(place: Place, replaces: int) -> Iterator[Completion]:
+    scope = place.model.scope(place.node, place.field)
+    if place.in_placeholder:
+        yield from (Completion(name, "variable", replaces, str(type_)) for name, type_ in scope.locals.items())
+    # The items of the loops around are what a body reads most, and so are worth offering whole.
+    for node in dict.fromkeys([*filter(None, [place.node]), *reversed(scope.loops)]):
+        if type_ := scope.nodes.get(node, {}).get("output"):
+            yield Completion(f"node.{node}.output", "variable", replaces, str(type_), PARTS["output"])
+    for root, names in (("state", scope.state), ("input", scope.inputs)):
+        yield from (Completion(f"{root}.{name}", "variable", replaces, str(type_)) for name, type_ in names.items())
+    if scope.nodes:
+        about = "A node's output, status or error, or a loop's result."
+        yield Completion("node", "keyword", replaces, about=about, insert="node.", continues=True)
+    if place.node:
+        yield Completion("trigger.events", "variable", replaces, "list of object", "The events that started the run.")
+    if place.in_placeholder:
+        return
+    if place.node and place.field == "with":
+        about = "A secret from the environment, which is masked wherever it would be shown."
+        yield Completion("secret", "keyword", replaces, about=about, insert='secret["', snippet='secret["${1:NAME}"]')
+    outcomes = ("succeeded", "failed") if place.field in ("to", "then") else ()
+    yield from (Completion(word, "keyword", replaces) for word in (*outcomes, "not", "exists", "true", "false", "null"))
+    for name, function in FUNCTIONS.items():
+        snippet = f"{name}($0)" if function.parameters else f"{name}()"
+        yield Completion(name, "function", replaces, function.signature, function.about, f"{name}(", snippet)
+
+
+def _members(place: Place, typing: Typing) -> Iterator[Completion]:
+    replaces = len(typing.word)
+    match typing.operand.lower().split("."):
+        case ["node"]:
+            for node in place.model.scope(place.node, place.field).nodes:
+                detail = place.model.node_type(node)
+                yield Completion(node, "node", replaces, detail, insert=f"{node}.", continues=True)
+        case ["node", node]:
+            parts = place.model.scope(place.node, place.field).nodes.get(node, {})
+            yield from _named({part: Member(type_, about=PARTS[part]) for part, type_ in parts.items()}, typing)
+        case ["input" | "state" as root]:
+            scope = place.model.scope(place.node, place.field)
+            names = scope.inputs if root == "input" else scope.state
+            yield from _named({name: Member(type_) for name, type_ in names.items()}, typing)
+        case ["trigger"]:
+            yield Completion("events", "member", replaces, "list of object")
+        case _ if known := place.type_of(typing.operand).option("object"):
+            yield from _named(known.members, typing)
+
+
+def _named(members: Mapping[str, Member], typing: Typing) -> Iterator[Completion]:
+    for name, member in members.items():
+        replaces, insert = len(typing.word), name
+        # A column such as `First name` can only be selected in brackets.
+        if typing.opener != "." or not re.fullmatch(BARE_KEY, name):
+            replaces, insert = replaces + len(typing.opener), f"[{quote(name)}]"
+        yield Completion(name, "member", replaces, str(member.type), member.about, insert)
+
+
+def _choices(place: Place, typing: Typing) -> list[Completion]:
+    text = place.type_of(typing.operand).option("string") if typing.operand else None
+    choices = text.choices if text and text.origin != "literal" else ()
+    return [Completion(quote(choice), "value", len(typing.word)) for choice in choices]

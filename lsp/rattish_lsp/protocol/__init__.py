@@ -1,0 +1,1 @@
+"""The edge of the server: the only package that knows the Language Server Protocol."""
