@@ -27,7 +27,7 @@ def refusals_reported() -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        print(f"error: {harmless(str(refusal))}", file=sys.stderr)
+        print(harmless(str(refusal)), file=sys.stderr)
         raise typer.Exit(refusal.status) from None
 
 

@@ -25,6 +25,10 @@ class Dialogue:
         """Whether the finished work that a change bears on is kept or redone. None if there is no answer."""
         return None
 
+    def password(self, name: str) -> str | None:
+        """The value of a password input, which is never stored."""
+        return None
+
 
 def decide(changes: list[str], wishes: Wishes, ask: Callable[[str], Choice | None]) -> list[Choice]:
     choices: list[Choice] = []

@@ -15,6 +15,7 @@ class Header(Struct, frozen=True):
     env_file: str | None
     started: float
     mark: str  # tells references to secrets from data
+    passwords: list[str]  # the inputs that a resume must be given again
 
 
 def new_run_id() -> str:

@@ -79,12 +79,17 @@ class Journal(History):
             str(env_file.absolute()) if env_file else None,
             time.time(),
             os.urandom(8).hex(),
+            [
+                name
+                for name, declared in graph.workflow.inputs.items()
+                if f"input.{name}" in secrets.values and inputs[name] != declared.default
+            ],
         )
         codec = Codec(secrets, header.mark)
         facts = {
             "header": encode(header),
             "graph": encode(graph),
-            "inputs": encode({name: codec.seal(value) for name, value in inputs.items()}),
+            "inputs": _pack_inputs(codec, inputs),
             "events": codec.pack(list(events)),
             "secrets": encode(list(secrets.values)),
         }
@@ -135,22 +140,20 @@ class Journal(History):
         query = f"SELECT 1 FROM ({stores}) WHERE instr(data, ?) AND instr(data, ?)"
         return bool(self.database.value(query, (self.header.mark.encode(), Secrets.reference_end(secret).encode())))
 
-    def resume(
-        self, graph: Graph, secrets: Secrets, wishes: Wishes | None = None, dialogue: Dialogue | None = None
-    ) -> Plan:
-        """Drop what is to be repeated. `graph` is the workflow as it is now."""
+    def resume(self, graph: Graph, inputs: Mapping[str, Json], wishes: Wishes, dialogue: Dialogue) -> Plan:
+        """After `unlock`: drop what is to be repeated. `graph` is the workflow as it is now."""
         from rattish_runtime.journal.planning import plan_resume
 
         database = self.database
-        self.unlock(secrets)
-        self.wishes, self.dialogue = wishes or self.wishes, dialogue or self.dialogue
+        self.wishes, self.dialogue = wishes, dialogue
         self.stamp = max(database.fact("stamp") or 0, database.value("SELECT max(stamp) FROM records") or 0)
         with database.transaction():
-            plan = plan_resume(database, graph, self.wishes, self.dialogue)
+            plan = plan_resume(database, graph, wishes, dialogue)
             database.set_fact("stamp", self.stamp)
-            database.set_fact("secrets", encode(sorted({*self.secret_names(), *secrets.values})))
+            database.set_fact("secrets", encode(sorted({*self.secret_names(), *self.codec.secrets.values})))
+            database.set_fact("inputs", _pack_inputs(self.codec, inputs))
             database.set_fact("resumed", encode([*decode(database.fact("resumed") or b"[]"), time.time()]))
-        self.graph, self.resumed = graph, True
+        self.graph, self.inputs, self.resumed = graph, inputs, True
         return plan
 
     def close(self) -> None:
@@ -229,3 +232,7 @@ class Journal(History):
         self.database.set_fact("stamp", self.stamp + 1)
         self.stamp += 1
         return self.stamp
+
+
+def _pack_inputs(codec: Codec, inputs: Mapping[str, Json]) -> bytes:
+    return encode({name: codec.seal(value) for name, value in inputs.items()})

@@ -141,8 +141,13 @@ class RunView:
         return " › ".join(reversed([name for name in names if name]))
 
     def failures(self) -> Iterator[FailedRun]:
-        """Oldest first. A loop or child that only passes on a failure from inside it isn't listed."""
+        """Of items by themselves, then of nodes. A loop or child that only passes one on isn't listed."""
         explained: set[str] = set()  # the runs of loops and children that have a failure inside
+        query = "SELECT loop, loop || '[' || number || ']', failure FROM items WHERE failure NOT NULL"
+        for loop, key, stored in self.database.rows(query):
+            if parts := self.codec.unpack(stored)[2]:
+                explained.add(loop)
+                yield FailedRun(key, self.item_name(key), Failure(*parts))
         query = "SELECT key, status, outcome FROM records WHERE status IN ('failure', 'routed') ORDER BY stamp"
         for key, status, stored in self.database.rows(query):
             error = self.codec.unpack_outcome(stored).error
@@ -151,12 +156,6 @@ class RunView:
             explained.discard(key)
             if status == "failure" and (scope := scope_of(key)):
                 explained.add(split_item(scope)[0] if scope.endswith("]") else scope)
-        for loop, number, stored in self.database.rows(
-            "SELECT loop, number, failure FROM items WHERE failure NOT NULL"
-        ):
-            _, _, error = self.codec.unpack(stored)
-            if error:
-                yield FailedRun(f"{loop}[{number}]", self.item_name(f"{loop}[{number}]"), Failure(*error))
 
     def scope(self, key: str) -> Scope:
         """For the key of a `FailedRun`."""

@@ -1,0 +1,93 @@
+import json
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rattish_runtime.home import private_folder
+from rattish_runtime.outcomes import Refusal
+from rattish_runtime.secrets import MASK, Secrets, read_env_file
+
+KEY = '-----BEGIN KEY-----\nMIIEvQ/IBAD+"é"\n-----END KEY-----\n'
+
+
+def secrets_of(**values):
+    secrets = Secrets()
+    for name, value in values.items():
+        secrets.add(name, value)
+    return secrets
+
+
+@pytest.mark.parametrize(
+    "form",
+    [KEY, KEY.strip(), json.dumps(KEY)[1:-1], json.dumps(KEY, ensure_ascii=False)[1:-1], quote(KEY), quote_plus(KEY)],
+)
+def test_a_secret_is_masked_however_it_is_spelt(form):
+    assert secrets_of(KEY=KEY).mask(f"<{form}>") == f"<{MASK}>"
+
+
+def test_the_lines_of_a_secret_are_masked_when_they_come_apart():
+    assert secrets_of(KEY=KEY).mask(KEY.replace("\n", "\r\n")) == f"{MASK}\r\n" * 3
+
+
+def test_the_short_lines_of_a_secret_are_left_in_other_text():
+    assert secrets_of(KEY='{\n"key": "abcdef"\n}').mask("{ }") == "{ }"
+
+
+def test_an_empty_secret_hides_nothing():
+    secrets = secrets_of(EMPTY="")
+    assert not secrets
+    assert secrets.mask("text") == "text"
+
+
+def test_keys_and_numbers_are_masked_too():
+    masked = secrets_of(PIN="4711").mask_json({"4711": [4711, 47, True, "pin 4711"]})
+    assert masked == {MASK: [MASK, 47, True, f"pin {MASK}"]}
+
+
+@given(st.lists(st.text("ab\n", min_size=1, max_size=5), max_size=3), st.lists(st.text("ab\n", max_size=6)))
+def test_a_stream_is_masked_like_the_whole_text_wherever_it_is_split(values, pieces):
+    secrets = secrets_of(**{f"S{number}": value for number, value in enumerate(values)})
+    stream = secrets.stream()
+    assert "".join(map(stream.feed, pieces)) + stream.flush() == secrets.mask("".join(pieces))
+
+
+def test_a_stream_holds_back_only_what_could_begin_a_secret():
+    stream = secrets_of(TOKEN="hunter2").stream()
+    assert [stream.feed("go hun"), stream.feed("ting\n"), stream.flush()] == ["go ", "hunting\n", ""]
+
+
+def test_a_sealed_value_is_filled_with_the_renewed_secret_in_the_same_spelling():
+    sealed = secrets_of(TOKEN="old/one", PIN="4711").seal({"url": "?t=old%2Fone", "raw": "old/one", "n": 4711}, "f00d")
+    assert "old" not in json.dumps(sealed) and "4711" not in json.dumps(sealed)
+    renewed = secrets_of(TOKEN="new two", PIN="1234")
+    assert renewed.unseal(sealed, "f00d") == {"url": "?t=new%20two", "raw": "new two", "n": 1234}
+    assert Secrets().unseal(sealed, "f00d") == {"url": f"?t={MASK}", "raw": MASK, "n": MASK}
+
+
+def test_a_reference_from_another_run_is_only_text():
+    secrets = secrets_of(TOKEN="hunter2")
+    foreign = secrets.seal("hunter2", "0ther")
+    assert secrets.unseal(foreign, "f00d") == foreign
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_env_file_is_read_as_people_save_it(tmp_path, encoding, newline):
+    text = "A=pa$$${HOME}é\n# note\n\nexport B = 'x #y'\nC=\"one\ntwo\"\nD=\n"
+    (tmp_path / ".env").write_text(text, encoding=encoding, newline=newline)
+    assert read_env_file(tmp_path / ".env") == {"A": "pa$$${HOME}é", "B": "x #y", "C": "one\ntwo", "D": ""}
+
+
+@pytest.mark.parametrize("line", ["hunter2", "B='hunter2", "B: hunter2"])
+def test_a_bad_line_of_an_env_file_is_named_and_not_quoted(tmp_path, line):
+    (tmp_path / ".env").write_text(f"A=1\n\n{line}\n")
+    with pytest.raises(Refusal, match="Line 3 of") as refused:
+        read_env_file(tmp_path / ".env")
+    assert "hunter2" not in str(refused.value)
+
+
+def test_a_folder_of_the_home_is_made_private(private_home):
+    (private_home / "runs").mkdir(mode=0o755)
+    assert private_folder("runs").stat().st_mode & 0o777 == 0o700
