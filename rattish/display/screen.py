@@ -17,7 +17,7 @@ class Screen:
         self.has_colour = self.is_live and not os.environ.get("NO_COLOR")
         self.is_closed = False  # whoever was reading has gone
         self._on_terminal = {"stdout": sys.stdout.isatty(), "stderr": True}
-        self._foot_height = 0
+        self._foot: list[str] = []
         self._is_mid_line = False
         self._is_lent = False
 
@@ -26,10 +26,15 @@ class Screen:
 
     def write(self, channel: Channel, text: str) -> None:
         """Raises `Refusal`, once, if the reader has gone."""
-        if self._on_terminal[channel] and text:
-            self.clear_foot()
-            self._is_mid_line = not text.endswith("\n")
+        if not self._on_terminal[channel] or not text:
+            self._send(channel, text)
+            return
+        foot = self._foot
+        self.clear_foot()
+        self._is_mid_line = not text.endswith("\n")
         self._send(channel, text)
+        if foot:
+            self.draw_foot(foot)
 
     def say(self, line: str) -> None:
         """A line of our own."""
@@ -39,12 +44,12 @@ class Screen:
         """Each line must be narrower than the terminal."""
         if not self._is_mid_line and not self._is_lent:
             self._send("stderr", self._erasure() + "".join(f"{line}\n" for line in lines))
-            self._foot_height = len(lines)
+            self._foot = lines
 
     def clear_foot(self) -> None:
-        if self._foot_height:
+        if self._foot:
             self._send("stderr", self._erasure())
-            self._foot_height = 0
+            self._foot = []
 
     @contextmanager
     def lent(self) -> Iterator[None]:
@@ -57,7 +62,7 @@ class Screen:
             self._is_lent = False
 
     def _erasure(self) -> str:
-        return f"\x1b[{self._foot_height}F\x1b[J" if self._foot_height else ""
+        return f"\x1b[{len(self._foot)}F\x1b[J" if self._foot else ""
 
     def _send(self, channel: Channel, text: str) -> None:
         if self.is_closed:

@@ -1,0 +1,205 @@
+"""`rattish run`, as a real process."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pexpect
+import psutil
+import pytest
+
+from tests.workflows import source
+
+RATTISH = [sys.executable, "-m", "rattish"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(nodes, header=""):
+        (tmp_path / "workflow.rattish").write_text(source(nodes, header))
+        return tmp_path
+
+    return write
+
+
+def rattish(*arguments, **options):
+    return subprocess.run([*RATTISH, *arguments], capture_output=True, text=True, timeout=60, **options)
+
+
+def wait_for(path):
+    deadline = time.monotonic() + 30
+    while not (path.exists() and path.read_text().endswith("\n")):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return path.read_text()
+
+
+def each(command, *fields, items='["ant", "bee", "cat"]'):
+    loop = "\n  ".join(
+        ["Node each:", "type: loop", f'source: {{"type": "list", "items": {items}}}', "to: work", *fields]
+    )
+    return f"{loop}\nNode work:\n  type: bash-command\n  command: {command}\n  with:\n    x: node.each.output.item\n"
+
+
+def test_the_output_of_parallel_items_is_never_mixed(project):
+    second_step = "  to: more\nNode more:\n  type: bash-command\n  command: echo {{node.each.output.item}}3"
+    project(each('echo "$X"1; sleep 0.1; echo "$X"2', "parallel: 3") + second_step)
+
+    lines = rattish("run").stdout.split()
+
+    assert sorted(lines[n : n + 3] for n in (0, 3, 6)) == [[f"{x}{n}" for n in "123"] for x in ("ant", "bee", "cat")]
+
+
+def test_the_summary_groups_like_errors_names_items_and_says_how_to_go_on(project):
+    project(each("""test "$X" = bee || { echo "no such file: $X.txt" >&2; exit 1; }"""))
+
+    done = rattish("run")
+
+    assert done.returncode == 1
+    assert "each: 1 done, 2 failed\n`work` failed 2 times, at each[0]/work (ant), each[2]/work (cat)." in done.stderr
+    assert "rattish resume 2" in done.stderr.splitlines()[-1]
+
+
+def test_json_lines_carry_each_items_collected_values(project):
+    project(each("echo {{x}}", "collect:\n    loud: upper(node.work.output.text)"))
+
+    events = [json.loads(line) for line in rattish("run", "--format", "jsonl").stdout.splitlines()]
+
+    assert [event["collected"]["loud"] for event in events if event["event"] == "item-finished"] == [
+        "ANT",
+        "BEE",
+        "CAT",
+    ]
+    assert (events[0]["event"], events[-1]["outcome"]) == ("run-started", "pass")
+
+
+def test_a_trial_stops_before_then_and_resume_does_the_rest(project):
+    folder = project(
+        each("echo {{x}} >> log", "then: after") + "Node after:\n  type: bash-command\n  command: echo end >> log"
+    )
+
+    assert rattish("run", "--limit", "1").returncode == 0
+    assert (folder / "log").read_text() == "ant\n"
+    assert rattish("resume").returncode == 0
+    assert (folder / "log").read_text() == "ant\nbee\ncat\nend\n"
+
+
+def test_a_dry_run_shows_commands_hides_secrets_and_does_nothing(project, private_home):
+    later = "Node later:\n  type: bash-command\n  command: echo {{node.work.output.text}}"
+    folder = project(each("touch {{x}} {{key}}", items='["a b"]') + f'    key: secret["KEY"]\n  to: later\n{later}')
+
+    shown = rattish("run", "--dry-run", env=os.environ | {"KEY": "open-sesame"}).stdout
+
+    assert "command: touch 'a b' '[REDACTED]'" in shown
+    assert "command: echo '<node.work.output.text>'" in shown
+    assert (os.listdir(folder), os.listdir(private_home)) == (["workflow.rattish"], [])
+
+
+INPUTS = """
+inputs:
+  code:
+    schema: {"type": "string"}
+    required: true
+  jobs:
+    schema: {"type": "integer"}
+    default: 1
+outputs:
+  both:
+    from: list(input.code, input.jobs)
+"""
+
+
+def test_an_input_is_json_only_where_that_fits(project):
+    project("Node work:\n  JOB", INPUTS)
+
+    done = rattish("run", "--input", "CODE=1.50", "--input", "jobs=3", "--format", "json")
+
+    assert json.loads(done.stdout)["outputs"] == {"both": ["1.50", 3]}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "The input `code` is required."),
+        (["-i", "code=a", "-i", "jbos=2"], "Did you mean `jobs`?"),
+        (["-i", "code=a", "-i", "jobs=many"], "The input `jobs` doesn't fit its schema"),
+        (["-i", "code=a", "--events", "none.json"], "Can't read the events in none.json"),
+        (["elsewhere.rattish"], "Can't read elsewhere.rattish"),
+    ],
+)
+def test_bad_usage_is_refused_before_any_work(project, arguments, message):
+    folder = project("Node work:\n  type: write-file\n  path: done", INPUTS)
+
+    done = rattish("run", *arguments)
+
+    assert (done.returncode, message in done.stderr, (folder / "done").exists()) == (2, True, False)
+
+
+def test_preflight_lists_all_that_is_sure_to_fail(project):
+    project('Node ask:\n  type: rem-prompt\n  prompt: Hello\nNode use:\n  JOB\n  with:\n    key: secret["UNSET_KEY"]')
+
+    done = rattish("run", "--format", "json")
+
+    assert (done.returncode, json.loads(done.stdout)["outcome"]) == (1, "fail")
+    assert "`rem-prompt` is checked but can't be run" in done.stderr
+    assert "The secret UNSET_KEY is not set" in done.stderr
+
+
+def test_ctrl_c_ends_the_children_and_runs_finally(project):
+    nodes = "Node work:\n  type: bash-command\n  command: sleep 100 & echo $! > pid; wait\n"
+    folder = project(nodes + "Node tidy:\n  type: write-file\n  path: tidied", "finally: tidy")
+    runner = subprocess.Popen([*RATTISH, "run"], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    child = psutil.Process(int(wait_for(folder / "pid")))
+
+    runner.send_signal(signal.SIGINT)
+
+    assert runner.wait(30) == 130
+    assert (folder / "tidied").exists()
+    assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_what_a_killed_attempt_left_is_not_done_in_a_new_run(project):
+    command = "echo half > out/made; test -e go || sleep 100; echo whole >> out/made"
+    folder = project(f"Node work:\n  type: bash-command\n  creates: out/made\n  command: {command}")
+    runner = subprocess.Popen([*RATTISH, "run"])
+    wait_for(folder / "out/made")
+    runner.kill()
+    runner.wait()
+    (folder / "go").touch()
+
+    assert rattish("run").returncode == 0
+    assert (folder / "out/made").read_text() == "half\nwhole\n"
+    assert "was skipped" in rattish("run").stderr
+
+
+def test_items_that_create_one_path_make_it_once(project):
+    folder = project(each("sleep 0.1; echo {{x}} >> made", "parallel: 3") + "  creates: made")
+
+    assert rattish("run").returncode == 0
+    assert (folder / "made").read_text() == "ant\n"
+
+
+def test_a_closed_pipe_ends_the_run_quietly(project):
+    project("Node work:\n  type: bash-command\n  command: yes")
+
+    done = subprocess.run(
+        ["bash", "-c", '"$@" run | head -1', "-", *RATTISH], capture_output=True, text=True, timeout=60
+    )
+
+    assert (done.stdout, done.stderr) == ("y\n", "")
+
+
+def test_a_terminal_gets_a_live_bar_with_the_items_name(project):
+    folder = project(each('until test "$X" = ant -o -e go; do sleep 0.05; done'))
+    environment = os.environ | {"NO_COLOR": "1", "TERM": "xterm", "CI": ""}
+    terminal = pexpect.spawn(RATTISH[0], [*RATTISH[1:], "run"], env=environment, encoding="utf-8", dimensions=(24, 120))
+
+    terminal.expect(r"each ━[^\n\x1b]* 1/3 done, 1 running, [^\n\x1b]* left  bee")
+    (folder / "go").touch()
+    terminal.expect("Passed after")
+    assert terminal.wait() == 0
