@@ -9,7 +9,8 @@ from tests.workflows import source
 
 DOUBLE = source(
     "Node double:\n  type: value\n  with:\n    twice: input.n * 2",
-    'inputs:\n  n:\n    schema: {"type": "integer"}\n    default: 1\noutputs:\n  twice:\n    from: node.double.output.twice',
+    'inputs:\n  n:\n    schema: {"type": "integer"}\n    default: 1\n'
+    "outputs:\n  twice:\n    from: node.double.output.twice",
 )
 
 
@@ -55,7 +56,8 @@ def test_a_file_input_is_a_private_copy(tmp_path):
 
 
 async def test_cancelling_a_run_cleans_up_first(tmp_path):
-    nodes = "Node wait:\n  type: bash-command\n  command: touch up; sleep 100\nNode tidy:\n  type: write-file\n  path: tidied"
+    nodes = "Node wait:\n  type: bash-command\n  command: touch up; sleep 100\n"
+    nodes += "Node tidy:\n  type: write-file\n  path: tidied"
     (tmp_path / "workflow.rattish").write_text(source(nodes, "finally: tidy"))
     task = asyncio.create_task(rattish.run_async(tmp_path))
     while not (tmp_path / "up").exists() and not task.done():
