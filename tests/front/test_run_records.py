@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import pytest
 from typer.testing import CliRunner
 
-from rattish.cli import build_app
+from rattish.app import build_app
 from rattish_runtime.journal import capture
 from rattish_runtime.journal.journal import Journal
 from tests.runtime.resume_rig import Rig, loop, node, step, workflow

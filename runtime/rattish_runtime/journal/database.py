@@ -3,11 +3,13 @@
 `records` has no index, so that a commit writes one page. A resume builds the index it needs, as `temp.past`.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final
+from urllib.parse import quote
 
 from rattish_runtime.outcomes import Refusal
 
@@ -31,6 +33,11 @@ CREATE TABLE notices (text PRIMARY KEY) WITHOUT ROWID;
 type Parameters = Sequence[Any] | dict[str, Any]
 
 
+def _address(file: Path) -> str:
+    """Opening it never creates the file. `Path.as_uri` would import all of `urllib.request`."""
+    return f"file://{quote(os.fsencode(file))}?mode=rw"
+
+
 class Database:
     """A connection whose failures are `Refusal`s. Outside `transaction`, each statement commits."""
 
@@ -46,7 +53,7 @@ class Database:
     def create(cls, folder: Path, facts: dict[str, Any]) -> Database:
         file = folder / FILE_NAME
         file.touch(0o600)
-        database = cls(file.as_uri(), folder)
+        database = cls(_address(file), folder)
         with database._closed_on_error():
             # Until the first record there is nothing to lose, so nothing waits for the disk.
             database.script("PRAGMA page_size = 1024; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL")
@@ -58,7 +65,7 @@ class Database:
 
     @classmethod
     def open(cls, folder: Path) -> Database:
-        database = cls(f"{(folder / FILE_NAME).as_uri()}?mode=rw", folder)
+        database = cls(_address(folder / FILE_NAME), folder)
         with database._closed_on_error():
             found = database.value("PRAGMA user_version")
             if found != FORMAT:
