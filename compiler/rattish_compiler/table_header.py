@@ -52,8 +52,10 @@ def find_header(rows: Sequence[NumberedRow], needed: Sequence[str]) -> NumberedR
     usual = max(median, commonest) if repeats > 1 else median
     position = next(position for position, count in enumerate(counts) if count >= usual)
     # Figures under a row of words are data under a header that lacks a name, which the reader will report.
-    if position and counts[position - 1] > 1 and _has_figure(rows[position]) and not _has_figure(rows[position - 1]):
-        position -= 1
+    if position and not any(map(is_figure, rows[position - 1][1])):
+        figures = sum(map(is_figure, rows[position][1]))
+        if figures == counts[position] or (figures and counts[position - 1] > 1):
+            position -= 1
     return rows[position]
 
 
@@ -110,5 +112,5 @@ def _filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _has_figure(row: NumberedRow) -> bool:
-    return any(map(_FIGURE.fullmatch, row[1]))
+def is_figure(cell: str) -> bool:
+    return _FIGURE.fullmatch(cell) is not None

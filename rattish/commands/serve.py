@@ -57,7 +57,7 @@ def command(
             raise Refusal(f"A webhook needs a token. Put one in {token_file or f'{token_env}, or use --token-file'}.")
         loaded = load_graph(file)
         served = Served(
-            loaded.source, loaded.root, inputs or (), env_file, lambda: load_graph(file).graph, _perform, _tell
+            loaded.source, loaded.root, inputs or (), env_file, lambda: load_graph(file, None).graph, _perform, _tell
         )
         watching = None if watch is None else Watch(watch, glob, settle, poll, existing)
         listening = None if webhook is None else Listen(host, webhook, token, max_body)

@@ -131,13 +131,15 @@ def test_the_webhook_takes_only_what_it_should(project):
         project.post(b"1", signed(b"2")),
         project.post(b"{"),
         project.post(b"1" * 101),
+        project.post(b"1" * 8_000_000, BEARER | {"Connection": "close"}),
+        project.post(b"1" * 8_000_000, {"Connection": "close"}),
         project.post(iter([b"1" * 60] * 2)),
     ]
     first = project.post(b'{"a": 1}', BEARER | {"X-GitHub-Delivery": "d1"})
     again = project.post(b'{"a": 1}', BEARER | {"X-GitHub-Delivery": "d1"})
     later = [project.post(b'"signed"', signed(b'"signed"')), project.post(b""), project.post(b"4")]
 
-    assert [status for status, _ in refused] == [401, 401, 401, 400, 413, 413]
+    assert [status for status, _ in refused] == [401, 401, 401, 400, 413, 413, 401, 413]
     assert (first[0], again) == (202, (200, {"run": first[1]["run"], "duplicate": True}))
     assert [status for status, _ in later] == [202, 202, 503]
     (project.folder / "go").touch()

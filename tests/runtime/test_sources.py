@@ -153,6 +153,14 @@ def test_lines_do_not_depend_on_how_the_bytes_arrive(encoding, size):
     assert [line for chunk in chunks for line in decoder.feed(chunk)] == ["é\r\n", "b\r", "c\u2028\n", "\n", "d"]
 
 
+def test_spaces_at_the_end_of_a_line_are_kept_and_named(tmp_path):
+    (tmp_path / "list").write_text("a \nb\t\n")
+    notices = []
+
+    assert rows_of(tmp_path, "lines", path="list", notices=notices) == [{"line": "a "}, {"line": "b\t"}]
+    assert notices == ["list has lines that end in spaces, which are kept. `trim` removes them."]
+
+
 def test_an_endless_line_is_refused(monkeypatch):
     monkeypatch.setattr("rattish_compiler.text_lines.LONGEST_LINE", 10)
 

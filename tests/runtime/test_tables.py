@@ -42,6 +42,7 @@ def column(read):
         CLEAN.rstrip(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        f"```csv\n{CLEAN}```\n",
         "name;city\nZoë;Köln, Süd\nBo;Oslo\n",
         "name\tcity\nZoë\tKöln, Süd\nBo\tOslo\n",
         "name|city\nZoë|Köln, Süd\nBo|Oslo\n",
@@ -89,6 +90,15 @@ def test_the_summary_names_what_was_skipped_or_looks_odd(read):
     ]
 
 
+def test_a_row_of_units_and_a_doubtful_single_column_are_named(read):
+    notices = []
+    read("name,mass\n,kg\nAda,60\n", notices=notices)
+    read("name;mass\nAda;60\n", "t.tsv", notices=notices)
+
+    assert "row of units, in line 2" in notices[0]
+    assert "read as one column" in notices[1]
+
+
 def test_needed_columns_find_the_header_under_a_wide_title(read):
     assert read("Made by,Bo\nname,city\nAda,Oslo\n", needed=["CITY"]) == [{"name": "Ada", "city": "Oslo"}]
 
@@ -110,6 +120,7 @@ def test_no_rows(read, content):
         ("a,b\n1,2\n1,2,3\n", {}, "line 3: cell 3 holds '3'"),
         ("a,b\n1,2,3\n4,5,6\n", {}, "line 2: cell 3 holds '3'"),
         (",a,b\n0,x,y\n1,x,y\n", {}, "line 2: cell 1 holds '0'"),
+        ("price\n1,5\n2,5\n", {}, "line 2: cell 2 holds '5'"),
         ("a,a\n1,2\n", {}, "2 columns are called 'a'"),
         ("Name,NAME\n1,2\n", {"needed": ["name"]}, "could be column 'Name' or 'NAME'"),
         ('a,b\n1,"open\n2,x\n', {}, "line 2: a cell opens a quote that is never closed"),
@@ -122,7 +133,7 @@ def test_no_rows(read, content):
         (CLEAN, {"sheet": "One"}, "only an .xlsx file has sheets"),
         ('{"a": 1}\n\n[1]\n', {"name": "t.jsonl"}, "t.jsonl, line 3: each line must be one JSON object"),
         ('{"a": 1}\n{"a": NaN}\n', {"name": "t.jsonl"}, "line 2: this is not JSON. JSON has no NaN"),
-        pytest.param("[" * 200_000, {"name": "t.jsonl"}, "nested too deeply", id="deep"),
+        pytest.param('{"a":' * 200_000, {"name": "t.jsonl"}, "nested too deeply", id="deep"),
     ],
 )
 def test_a_fault_names_its_line_and_cause(read, content, fields, message):

@@ -4,11 +4,12 @@ import asyncio
 import hmac
 import socket
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
@@ -23,6 +24,7 @@ from rattish_runtime.tables.json_lines import parse_json
 
 _DELIVERY_HEADERS = ("x-github-delivery", "idempotency-key", "webhook-id", "x-delivery-id")
 _BODY_SECONDS = 30
+_DRAIN_SECONDS = 2
 _CONNECTIONS = 256
 _SHORTEST_PUBLIC_TOKEN = 16
 _RETRY_LATER = {"Retry-After": "30"}
@@ -76,7 +78,16 @@ class Webhook:
             await serving
 
     async def _receive(self, request: Request) -> JSONResponse:
-        payload = _payload(await self._authentic_body(request))
+        pieces = request.stream()
+        try:
+            payload = _payload(await self._authentic_body(request.headers, pieces))
+        except HTTPException:
+            # A sender that is still writing would see a broken connection instead of the status.
+            with suppress(TimeoutError, ClientDisconnect):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    async for _ in pieces:
+                        pass
+            raise
         # Nothing is awaited from here on, so two copies of one delivery can't both pass.
         delivery = next(filter(None, map(request.headers.get, _DELIVERY_HEADERS)), None)
         try:
@@ -94,25 +105,28 @@ class Webhook:
         except Refusal:
             raise HTTPException(503, "The event could not be stored.", _RETRY_LATER) from None
 
-    async def _authentic_body(self, request: Request) -> bytes:
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    async def _authentic_body(self, headers: Headers, pieces: AsyncIterator[bytes]) -> bytes:
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and _same(bearer.strip(), self._token):
-            return await self._body(request)
-        if signature := request.headers.get("x-hub-signature-256"):
-            body = await self._body(request)
+            return await self._body(headers, pieces)
+        if signature := headers.get("x-hub-signature-256"):
+            body = await self._body(headers, pieces)
             if _same(signature.lower(), b"sha256=" + hmac.digest(self._token, body, "sha256").hex().encode()):
                 return body
         advice = "Send the token as `Authorization: Bearer TOKEN`, or sign the body with it in X-Hub-Signature-256."
         raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
-    async def _body(self, request: Request) -> bytes:
+    async def _body(self, headers: Headers, pieces: AsyncIterator[bytes]) -> bytes:
+        too_large = HTTPException(413, f"The body may have at most {self._largest_body:,} bytes.")
+        if int(headers.get("content-length", 0)) > self._largest_body:
+            raise too_large
         body = bytearray()
         try:
             async with asyncio.timeout(_BODY_SECONDS):
-                async for piece in request.stream():
+                async for piece in pieces:
                     body += piece
                     if len(body) > self._largest_body:
-                        raise HTTPException(413, f"The body may have at most {self._largest_body:,} bytes.")
+                        raise too_large
         except TimeoutError, ClientDisconnect:
             raise HTTPException(408, "The body didn't arrive.", {"Connection": "close"}) from None
         return bytes(body)

@@ -20,6 +20,7 @@ async def open_lines(config: LinesSource, job: Job) -> Listing | Stream:
     name = {None: "The command's output", "-": "Standard input"}.get(config.path) or str(config.path)
     with naming(name):
         decoder = LineDecoder(config.encoding)
+    to_row = _row if config.command else _noting_padding(name, job)
     streams = await job.site.shared(LineStream, _open_streams)
     if config.command is not None:
         from rattish_runtime.processes.streaming import stream_command
@@ -34,12 +35,26 @@ async def open_lines(config: LinesSource, job: Job) -> Listing | Stream:
     else:
         require_file(path)
         with naming(name):
-            return await run_steps(Spool(job.site.folder).fill(map(_row, read_lines(path, config.encoding))))
-    return LineStream(chunks, decoder, name, streams)
+            return await run_steps(Spool(job.site.folder).fill(map(to_row, read_lines(path, config.encoding))))
+    return LineStream(chunks, decoder, to_row, name, streams)
 
 
 def _row(line: str) -> Row | None:
     return None if line.isspace() else {"line": line.rstrip("\r\n")}
+
+
+def _noting_padding(name: str, job: Job) -> Callable[[str], Row | None]:
+    """Spaces at the end of a line may be a slip, or the end of a file's name."""
+    has_told = False
+
+    def to_row(line: str) -> Row | None:
+        nonlocal has_told
+        if (row := _row(line)) and not has_told and row["line"][-1].isspace():
+            has_told = True
+            job.notice(f"{name} has lines that end in spaces, which are kept. `trim` removes them.")
+        return row
+
+    return to_row
 
 
 async def _chunks_of(descriptor: int) -> AsyncGenerator[bytes]:
@@ -75,9 +90,15 @@ async def _open_streams() -> AsyncIterator[set[LineStream]]:
 
 class LineStream:
     def __init__(
-        self, chunks: AsyncGenerator[bytes], decoder: LineDecoder, name: str, streams: set[LineStream]
+        self,
+        chunks: AsyncGenerator[bytes],
+        decoder: LineDecoder,
+        to_row: Callable[[str], Row | None],
+        name: str,
+        streams: set[LineStream],
     ) -> None:
         self._decoder = decoder
+        self._to_row = to_row
         self._name = name
         self._lines: Iterator[str] = iter(())
         self._ending: Gap | Exception = Gap.WAIT
@@ -91,7 +112,7 @@ class LineStream:
     def take(self, wake: Callable[[], None]) -> Row | Gap:
         with naming(self._name):
             for line in self._lines:
-                if row := _row(line):
+                if row := self._to_row(line):
                     return row
         if isinstance(self._ending, Exception):
             raise self._ending

@@ -33,7 +33,7 @@ class Header:
         missing = [name for name in dict.fromkeys(needed) if find_column(name, self.names, self.line) is None]
         if missing:
             columns = ", ".join(map(repr, self.names[:30])) + (", …" if len(self.names) > 30 else "")
-            causes = " and ".join(f"no column {name!r}{self._near(name)}" for name in missing)
+            causes = ", ".join(f"no column {name!r}{self._near(name)}" for name in missing)
             raise DataError(f"there is {causes}. The columns are {columns}. {advice}".rstrip(), self.line)
         for name, count in Counter(self.names).items():
             if count > 1:

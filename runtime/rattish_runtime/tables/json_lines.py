@@ -16,10 +16,10 @@ def json_objects(lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
     """Each object with its line's number. Blank lines are skipped."""
     for number, line in enumerate(lines, 1):
         if line := line.strip():
-            value = parse_json(line, number)
-            if not isinstance(value, dict):
-                raise DataError('each line must be one JSON object, such as {"name": "Ada"}.', number)
-            yield number, value
+            if not line.startswith("{"):
+                start = "a list" if line.startswith("[") else repr(line[:3])
+                raise DataError(f"each line must be one JSON object, in braces, and this starts with {start}.", number)
+            yield number, parse_json(line, number)
 
 
 def parse_json(text: str, first_line: int) -> Json:

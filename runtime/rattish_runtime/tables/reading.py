@@ -1,7 +1,6 @@
 """Reading a table once, checking all of it, into compact records that become rows when they are needed."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -17,27 +16,10 @@ from rattish_runtime.tables.columns import TypedColumn
 from rattish_runtime.tables.formats import table_format
 from rattish_runtime.tables.header import Header, find_column
 from rattish_runtime.tables.json_lines import json_objects
+from rattish_runtime.tables.oddities import Places, noting_oddities
 
-_TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma):?", re.IGNORECASE)
+_FENCE = "```"
 _SMALL_WORKBOOK = 32 * 1024  # bytes
-
-
-class _Places:
-    """Line numbers for a notice: the first few, and how many more."""
-
-    def __init__(self, unit: str) -> None:
-        self._unit = unit
-        self._first: list[int] = []
-        self.count = 0
-
-    def add(self, line: int) -> None:
-        self.count += 1
-        if self.count <= 10:
-            self._first.append(line)
-
-    def __str__(self) -> str:
-        more = f" and {self.count - 10:,} more" if self.count > 10 else ""
-        return f"{self._unit}{'s' * (self.count > 1)} {', '.join(map(str, self._first))}{more}"
 
 
 class TableReader:
@@ -47,6 +29,7 @@ class TableReader:
         self.notices: list[str] = []
         self._path = path
         self._format = table_format(path)
+        self._unit = "row" if self._format == "xlsx" else "line"
         self._config = config
         self._needed = needed
         self._names: list[str] = []
@@ -102,6 +85,8 @@ class TableReader:
             size += len(line)
             if size >= SAMPLE_BYTES or len(sample) == SAMPLE_ROWS:
                 break
+        if sample and sample[0].startswith(_FENCE) and sample[-1].strip() == _FENCE:
+            sample[0] = sample[-1] = "\n"  # pasted from a chat or a README
         layout = find_layout(sample, self._path.name, self._needed)
         if layout.declared:
             sample[0] = "\n"
@@ -122,7 +107,9 @@ class TableReader:
             if name := find_column(wanted, header.names, header.line):
                 self._typed[name] = TypedColumn(name, kind, separator)
         typed = [(header.names.index(name), column) for name, column in self._typed.items()]
-        for line, cells in self._noting_oddities(rows, header):
+        named = ((line, header.named_cells(line, cells)) for line, cells in rows)
+        for line, texts in noting_oddities(named, header.names, self._unit, self.notices):
+            cells: list[Json] = texts.copy() if typed else texts
             for place, column in typed:
                 if place < len(cells):
                     cells[place] = column.admit(cells[place], line)
@@ -132,7 +119,7 @@ class TableReader:
             yield cells
 
     def _read_header(self, rows: Iterator[NumberedRow], header_line: int) -> Header | None:
-        skipped = self._places()
+        skipped = Places(self._unit)
         for line, cells in rows:
             if line >= header_line:
                 if skipped.count:
@@ -140,26 +127,3 @@ class TableReader:
                 return Header(line, cells)
             skipped.add(line)
         return None
-
-    def _noting_oddities(self, rows: Iterable[NumberedRow], header: Header) -> Iterator[NumberedRow]:
-        """Rows that may not be data are kept, as dropping one would be a guess, but the summary names them."""
-        short, repeated = self._places(), self._places()
-        line, cells, width = 0, [], len(header.names)
-        for line, unfitted in rows:
-            cells = header.named_cells(line, unfitted)
-            if len(cells) < width:
-                short.add(line)
-            elif cells == header.names:
-                repeated.add(line)
-            yield line, cells.copy() if self._typed else cells
-        if short.count:
-            self.notices.append(f"Fewer cells than the header has in {short}; the rest are null.")
-        if repeated.count:
-            self.notices.append(f"The header comes again in {repeated}, taken as data.")
-        if _TOTAL.fullmatch(next(filter(None, cells), "")):
-            last = self._places()
-            last.add(line)
-            self.notices.append(f"What looks like a row of totals, in {last}, was taken as data.")
-
-    def _places(self) -> _Places:
-        return _Places("row" if self._format == "xlsx" else "line")
