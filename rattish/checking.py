@@ -1,4 +1,4 @@
-"""Checking files, and telling what was found. It doesn't import typer, so that a plain `rattish check` starts quickly."""
+"""Checking files, and telling what was found. Without typer, so that a plain `rattish check` starts quickly."""
 
 import json
 import os

@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-# Installed packages and caches, which nobody means to check.
-_SKIPPED = frozenset({"node_modules", "__pycache__", "site-packages"})
+from rattish_compiler.project import files_under
 
 
 def workflow_file(path: Path) -> Path:
@@ -14,20 +13,12 @@ def workflow_file(path: Path) -> Path:
 
 
 def workflow_files(paths: Iterable[Path], suffix: str = ".rattish") -> list[Path]:
-    """Each file as it is given, and for a folder every file under it with this ending, outside hidden folders."""
+    """Each file as it is given, and for a folder every file under it with this ending."""
     found: dict[str, Path] = {}
     for path in paths:
-        for file in _files_under(path, suffix) if os.path.isdir(path) else [path]:
+        for file in files_under(path, suffix) if os.path.isdir(path) else [path]:
             found.setdefault(os.path.abspath(file), file)
     return list(found.values())
-
-
-def _files_under(folder: Path, suffix: str) -> list[Path]:
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in _SKIPPED]
-        files += [Path(parent, name) for name in names if name.lower().endswith(suffix) and not name.startswith(".")]
-    return sorted(files)
 
 
 def shown_path(path: Path) -> str:

@@ -41,19 +41,13 @@ class Cache:
 class Analysis:
     """What is known of one file. All of it but `graph` is there for broken text too."""
 
-    def __init__(
-        self,
-        path: Path | None,
-        lowered: Lowered,
-        diagnostics: list[Diagnostic],
-        children: _Children,
-        dependencies: frozenset[Path],
-    ) -> None:
+    def __init__(self, path: Path | None, lowered: Lowered, diagnostics: list[Diagnostic], children: _Children) -> None:
         self.path = path
         self.document: Document = lowered.document
         self.text = lowered.document.text
         self.diagnostics = diagnostics  # in source order, then the errors of child workflows
-        self.dependencies = dependencies  # the other files that were read or looked for
+        self.folder = lowered.world.project.folder
+        self.dependencies = lowered.world.project.dependencies  # the other files that were read or looked for
         self.model = Model(lowered)
         self._lowered, self._children = lowered, children
 
@@ -98,7 +92,7 @@ def analyse(
 
         diagnostics += check_portability(lowered)
     diagnostics = with_line_ends(sorted(diagnostics, key=lambda each: each.span.start), text)
-    return Analysis(path, lowered, diagnostics + children.errors, children, project.dependencies)
+    return Analysis(path, lowered, diagnostics + children.errors, children)
 
 
 def analyse_file(path: Path, *, read: Reader = read_file, portable: bool = False) -> Analysis:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from rattish_compiler.expressions.check import check_condition, check_expression
 from rattish_compiler.expressions.scope import Checked, Typed
+from rattish_compiler.flow.bodies import reachable
 from rattish_compiler.lowering.nodes import lower_start
 from rattish_compiler.lowering.notes import Notes
 from rattish_compiler.lowering.readings import PARTS, Moment, Reading
@@ -35,7 +36,7 @@ _MOMENTS: dict[str, Moment] = {
 class Scope(Struct, frozen=True):
     """What can be read at one place."""
 
-    nodes: dict[str, dict[str, Type]]  # for each node, its readable parts: `output`, `result`, `status`, `error`
+    nodes: dict[str, dict[str, Type]]  # the readable parts of each; those that are sure to have run come first
     inputs: dict[str, Type]
     state: dict[str, Type]
     locals: dict[str, Type]  # in placeholders only
@@ -118,19 +119,26 @@ class Model:
     def scope(self, node: str | None, field: str = "with") -> Scope:
         world, node = self._world, node if node in self.nodes else None
         moment = self._moment(node, field)
-        nodes = {}
+        later = self._later(node, moment) if node else set()
+        sure: dict[str, dict[str, Type]] = {}
+        unsure: dict[str, dict[str, Type]] = {}
         for id in world.drafts:
-            readings = {part: world.reading(id, part, node, moment) for part in PARTS}
-            parts = {
-                str(part): each.type
+            readings = {str(part): world.reading(id, part, node, moment) for part in PARTS}
+            readable = {
+                part: each
                 for part, each in readings.items()
-                if isinstance(each, Reading) and not (each.gap and each.gap.is_certain)
+                if isinstance(each, Reading) and (each.loop or not (id in later or (each.gap and each.gap.is_certain)))
             }
-            if parts:
-                nodes[id] = parts
+            if readable:
+                group = unsure if all(each.gap for each in readable.values()) else sure
+                group[id] = {part: each.type for part, each in readable.items()}
         state = {name: reading.type for name, reading in world.states(node, moment).items()}
         return Scope(
-            nodes, self.inputs, state, self.locals(node) if node else {}, self.loops_around(node) if node else ()
+            sure | unsure,
+            self.inputs,
+            state,
+            self.locals(node) if node else {},
+            self.loops_around(node) if node else (),
         )
 
     def check(
@@ -145,6 +153,14 @@ class Model:
         resolver = Resolver(site, sees_locals=True)
         checked = check_condition(expression, resolver) if is_condition else check_expression(expression, resolver)
         return replace(checked, diagnostics=(*notes.diagnostics, *checked.diagnostics))
+
+    def _later(self, node: str, moment: Moment) -> set[str]:
+        """The nodes that end only after this moment."""
+        flow = self._world.flow
+        waiting = [node, *flow.loops_around(node)]
+        later = {*waiting, *reachable(flow.steps, (link.target for id in waiting for link in flow.steps[id].onward))}
+        needs = {need.id for need in flow.steps[node].needs}
+        return later - flow.on_cycle - needs - ({node} if moment in ("end", "retry") else set())
 
     def _moment(self, node: str | None, field: str) -> Moment:
         if node is None:

@@ -13,6 +13,7 @@ type Reader = Callable[[Path, int], bytes]
 
 # One more than the longest source can take, so that a longer file is never mistaken for a whole one.
 MOST_BYTES = 4 * MAX_SOURCE_CHARACTERS + 4
+_SKIPPED = frozenset({"node_modules", "__pycache__", "site-packages"})
 
 
 def read_file(path: Path, most: int) -> bytes:
@@ -22,6 +23,15 @@ def read_file(path: Path, most: int) -> bytes:
         raise OSError(errno.EINVAL, "Not a regular file", str(path))
     with path.open("rb") as file:
         return file.read(min(most, os.fstat(file.fileno()).st_size))
+
+
+def files_under(folder: Path, suffix: str = ".rattish") -> list[Path]:
+    """Every file with this ending, outside hidden folders and installed packages."""
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _SKIPPED]
+        files += [Path(parent, name) for name in names if name.lower().endswith(suffix) and not name.startswith(".")]
+    return sorted(files)
 
 
 class Project:

@@ -5,18 +5,18 @@ from msgspec import Struct
 from rattish_compiler import types
 from rattish_compiler.contracts.fields import fields_of
 from rattish_compiler.contracts.flow import BindingFields
-from rattish_compiler.diagnostics.codes.declarations import MISSING_FIELD
+from rattish_compiler.diagnostics.codes.declarations import INVALID_FIELD_VALUE, MISSING_FIELD
 from rattish_compiler.diagnostics.codes.references import BINDING_TYPE_MISMATCH, WRONG_REFERENCE_KIND
 from rattish_compiler.diagnostics.codes.syntax import BINDING_LITERAL_LOOKS_LIKE_REFERENCE, EXPECTED_TOKEN
 from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.lowering.blocks import Block, unknown_name
 from rattish_compiler.lowering.site import Site
-from rattish_compiler.lowering.values import ANYTHING, literal
+from rattish_compiler.lowering.values import literal
 from rattish_compiler.terms import Apply, Constant, Term, references
 from rattish_grammar import expression_tree as tree
 from rattish_grammar.expressions import parse_binding, parse_expression
 from rattish_grammar.spans import Span
-from rattish_grammar.tree import Kind, Map, Scalar, Value
+from rattish_grammar.tree import Kind, List, Map, Scalar, Value
 
 _DEEPEST_TYPE = 24
 _LARGEST_TYPE = 2000
@@ -64,6 +64,8 @@ def _is_modest(type_: types.Type) -> bool:
 
 
 def read_binding(value: Value, site: Site) -> tree.Expression:
+    if isinstance(value, List) and not value.json:
+        return _literal_list(value, site)
     if not (isinstance(value, Scalar) and "state" in value.raw.lower()):
         return site.notes.parsed(parse_binding(value, state=False))
     view = site.view
@@ -79,6 +81,18 @@ def read_binding(value: Value, site: Site) -> tree.Expression:
         hint = f"After the loop, the last value is `node.{loop}.result.{name}`."
         site.notes.report(BINDING_LITERAL_LOOKS_LIKE_REFERENCE.at(value.span, message, hint=hint))
     return site.notes.parsed(parsed)
+
+
+def _literal_list(value: List, site: Site) -> tree.Expression:
+    if reference := next(
+        (each for each in value.items if isinstance(each, Scalar) and each.kind is Kind.REFERENCE), None
+    ):
+        message = "A list written with `- ` lines holds literals only."
+        hint = f"To make a list of values, write `list({reference.raw}, …)`. To keep this as text, quote it."
+        site.notes.report(INVALID_FIELD_VALUE.at(reference.span, message, hint=hint))
+    elif written := literal(value, "list", site.notes):
+        return tree.Literal(written.value, value, value.span)
+    return tree.Invalid(value.span)
 
 
 def _long_form(value: Map, site: Site, name_span: Span) -> tuple[tree.Expression, tree.Literal | None]:
@@ -102,7 +116,7 @@ def _long_form(value: Map, site: Site, name_span: Span) -> tuple[tree.Expression
     if not written["default"]:
         return expression, tree.Literal(None, value, value.span) if is_broken else None
     [fallback] = written["default"]
-    default = literal(fallback, ANYTHING, "default", notes)
+    default = literal(fallback, "default", notes)
     if default is None:
         return tree.Invalid(value.span), None
     return expression, tree.Literal(default.value, fallback, fallback.span)

@@ -46,6 +46,10 @@ class Block(Struct):
         """Whether a field is there, or may only seem absent because of a mistake that has been reported."""
         return name in self.fields or self.is_broken or name in self.misspelt
 
+    def may_set(self, name: str) -> bool:
+        """As `may_have`, but a field that says `none` doesn't count."""
+        return self.value(name) is not None if name in self.fields else self.may_have(name)
+
     def value(self, name: str) -> Value | None:
         """A field's value, unless it is absent or says that it is."""
         field = self.fields.get(name)

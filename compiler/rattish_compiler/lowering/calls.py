@@ -55,7 +55,7 @@ def child_output(draft: Draft, view: View) -> types.Type:
 def check_child(draft: Draft, config: dict[str, Term], locals_: dict[str, Bound], site: Site) -> str | None:
     """Check a `workflow` node against its child, and give the child's key."""
     notes, block = site.notes, draft.block
-    if not any(block.value(name) or draft.may_hide(name) for name in ("workflow-path", "workflow-id")):
+    if not any(block.may_set(name) for name in ("workflow-path", "workflow-id")):
         notes.report(codes.INVALID_FIELD_VALUE.at(draft.step.span, "A `workflow` node needs `workflow-path`."))
     child, path = _child(draft, site.view), draft.plain_text("workflow-path")
     if child is None or path is None:
@@ -172,7 +172,7 @@ def check_function(draft: Draft, locals_: dict[str, Bound], site: Site) -> None:
         fixes = respellings(span, definition.name, function_names(definition.source))
         notes.report(reference_codes.UNRESOLVED_REFERENCE.at(span, message, fixes=fixes))
     else:
-        notes.links.append(FileLink(written.span, definition.path, signature.line))
+        notes.links.append(FileLink(written.span, definition.path, signature.line + 1))
         arguments = {name: Argument(bound.type, bound.name_span, bound.value_span) for name, bound in locals_.items()}
         returns_span = (draft.block.value("returns") or written).span
         if not draft.locals.is_broken:

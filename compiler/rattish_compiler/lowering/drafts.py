@@ -34,8 +34,7 @@ _SETTINGS = frozenset(
     | {"retry-count", "retry-delay", "retry-backoff", "retry-max-delay"}
 )
 _ROUTES = ["to", "then"]
-_SHAPING = {"to", "then", "needs", "start", "allow-fail", "loop", "until", "while", "timeout", "source"}
-_SHAPING |= {"max-runs", "max-iterations", "max-duration"}
+_SHAPING = frozenset({"to", "then", "needs", "start"})
 
 
 class SourceDraft(Struct):
@@ -81,7 +80,7 @@ class Draft(Struct, eq=False):
     def plain_text(self, name: str) -> Scalar | None:
         """A field's value, if it is text that names something as it stands."""
         value = self.block.value(name)
-        if isinstance(value, Scalar) and value.kind in (Kind.BARE, Kind.QUOTED):
+        if isinstance(value, Scalar) and value.kind in (Kind.BARE, Kind.QUOTED, Kind.REFERENCE):
             return value if value.text and "{{" not in value.text and "\0" not in value.text else None
         return None
 
@@ -111,8 +110,8 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
         bound = specs if locals_.is_broken else locals_.fields
         check_presence(block, fields_of(contract.config), notes, owner, name.span, bound)
 
-    mistakes = len(notes.diagnostics)
     settings = literal_fields(block, specs, notes, _SETTINGS)
+    mistakes = len(notes.diagnostics)
     routes = {field: _routes(block, field, notes) for field in _ROUTES if field in block.fields}
     needs = _needs(block, notes) if "needs" in block.fields else ()
     breaks = _break_target(block, name, notes) if contract and contract.name == "break" else None
@@ -121,6 +120,9 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
         and not block.is_broken
         and block.misspelt.isdisjoint(_SHAPING)
         and not any(isinstance(block.fields[field].value, Broken) for field in _SHAPING & block.fields.keys())
+        and ("start" in settings or "start" not in block.fields)
+        and (contract is not None or not (is_loop or _written(declaration.fields, "loop")))
+        and (breaks is not None or contract is None or contract.name != "break")
     )
     source = _source(block.fields["source"], notes) if is_loop and "source" in block.fields else None
 
@@ -134,12 +136,12 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
         breaks=breaks,
         may_fail=settings.get("allow-fail", False),
         may_skip=bool(block.value("if") or block.value("creates")),
-        has_max_runs="max-runs" in settings,
-        has_timeout="timeout" in settings,
+        has_max_runs=block.may_set("max-runs"),
+        has_timeout=block.may_set("timeout"),
         is_loop=is_loop,
         is_infinite=source is not None and source.contract.name == "infinite",
-        has_loop_limit=is_loop and bool(block.value("max-iterations") or block.value("max-duration")),
-        has_loop_condition=is_loop and bool(block.value("while") or block.value("until")),
+        has_loop_limit=is_loop and (block.may_set("max-iterations") or block.may_set("max-duration")),
+        has_loop_condition=is_loop and (block.may_set("while") or block.may_set("until")),
     )
     return Draft(
         name.key, declaration, text, contract, specs, block, locals_, settings, routes, source, step, is_whole, notes

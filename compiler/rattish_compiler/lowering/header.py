@@ -15,7 +15,7 @@ from rattish_compiler.lowering.blocks import Block, check_presence, read_block, 
 from rattish_compiler.lowering.notes import Notes
 from rattish_compiler.lowering.schemas import inline_schema
 from rattish_compiler.lowering.site import Site
-from rattish_compiler.lowering.values import ANYTHING, constant, literal, literal_fields
+from rattish_compiler.lowering.values import constant, literal, literal_fields
 from rattish_compiler.project import Project
 from rattish_compiler.symbols import Symbol
 from rattish_compiler.terms import Constant
@@ -53,11 +53,7 @@ def read_header(declaration: Declaration | None, project: Project, notes: Notes)
         notes.symbols.append(Symbol("input", "", name, field.name.span, header.input_types[name]))
     if (value := block.value("finally")) and (final := read_identifier(value, notes, "a node's name")):
         header.finally_ = Mention(final.key, final.span)
-    understood = {*header.settings, *(["finally"] if header.finally_ else [])}
-    header.is_whole = all(
-        name in understood or not (block.value(name) if name in block.fields else block.may_have(name))
-        for name in ("timeout", "max-runs", "finally")
-    )
+    header.is_whole = header.finally_ is not None or not block.may_set("finally")
     return header
 
 
@@ -67,7 +63,7 @@ def _name(declaration: Declaration, block: Block, notes: Notes) -> str:
         case Scalar(kind=Kind.BARE | Kind.QUOTED | Kind.BLOCK | Kind.DURATION) as value if value.text.strip():
             return value.text.strip()
         case Scalar(kind=Kind.MALFORMED) as value:
-            literal(value, ANYTHING, "name", notes)
+            literal(value, "name", notes)
         case Scalar(kind=Kind.INTEGER | Kind.NUMBER | Kind.BOOLEAN) as value:
             fix = replacement("Put it in quotes", value.span, f'"{value.raw}"', safe=True)
             notes.report(code.at(value.span, "The workflow's name must be text.", fixes=[fix]))
@@ -116,7 +112,7 @@ def _input(field: Field, project: Project, notes: Notes) -> tuple[graph.Input, t
     default = None
     written = block.fields["default"].value if "default" in block.fields else None
     if written and not (isinstance(written, Scalar) and written.kind is Kind.NONE):
-        default = literal(written, ANYTHING, "default", notes)
+        default = literal(written, "default", notes)
     if written and default and schema:
         from rattish_compiler.schemas import violation
 

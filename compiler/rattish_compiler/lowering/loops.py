@@ -137,7 +137,7 @@ def lower_iteration(draft: Draft, view: View) -> Iteration:
                 message = f"The state `{name}` is {own[name]}, and can't become {bound.type}."
                 related = [Related(declared[name], "it gets its type here")]
                 notes.report(BINDING_TYPE_MISMATCH.at(bound.value_span, message, related=related))
-        elif not view.ask(view.world.may_hide_state, draft.id):
+        elif not draft.may_hide("state"):
             message = f"This loop has no state named `{name}`."
             hint = f"Its state is {listing(declared)}." if declared else "Give it a first value under `state`."
             if name in states:

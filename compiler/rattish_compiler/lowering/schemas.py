@@ -5,7 +5,7 @@ from typing import Any
 
 from rattish_compiler import types
 from rattish_compiler.lowering.notes import Notes
-from rattish_compiler.lowering.values import ANYTHING, literal
+from rattish_compiler.lowering.values import literal
 from rattish_grammar.tree import Value
 
 
@@ -13,7 +13,7 @@ def inline_schema(value: Value, read: Callable[[str], str], notes: Notes) -> tup
     """The schema, or None after a mistake, and the type of what it allows."""
     from rattish_compiler.schemas import check_schema
 
-    written = literal(value, ANYTHING, "schema", notes)
+    written = literal(value, "schema", notes)
     if written is None:
         return None, types.ANY
     checked = check_schema(written.value, value.span, read)

@@ -8,7 +8,7 @@ from rattish_compiler.diagnostics.codes.declarations import INVALID_FIELD_VALUE
 from rattish_compiler.lowering.bindings import Bound, mismatch, read_binding
 from rattish_compiler.lowering.drafts import Draft, SourceDraft
 from rattish_compiler.lowering.site import Site
-from rattish_compiler.lowering.values import Lowering, constant, lower_field, map_of
+from rattish_compiler.lowering.values import ANYTHING, Lowering, constant, lower_field, map_of
 from rattish_compiler.symbols import FileLink
 from rattish_compiler.terms import Constant, Template, Term
 from rattish_grammar.tree import Field, Kind, List, Map, Scalar, plain
@@ -62,7 +62,7 @@ def _list(field: Field, spec: FieldSpec, site: Site) -> tuple[Term, types.Type]:
     if isinstance(value, Scalar) and value.kind is Kind.QUOTED and "{{" in value.text:
         checked = site.template(value, "text")
     elif isinstance(value, List) and "{{" in str(plain(value)):
-        term = Lowering(spec.name, site.notes, site).value(value, replace(spec.shape, form="any"))
+        term = Lowering(spec.name, site.notes, site).value(value, ANYTHING)
         return term or Constant([]), types.ANY
     else:
         checked = site.expression(read_binding(value, site))
@@ -77,7 +77,7 @@ def _list(field: Field, spec: FieldSpec, site: Site) -> tuple[Term, types.Type]:
 
 def _axes(axes: Map, spec: FieldSpec, site: Site, members: dict[str, types.Member]) -> Term:
     terms = {}
-    for name, field in Lowering(spec.name, site.notes).entries(axes, spec.shape):
+    for name, field in Lowering(spec.name, site.notes, spec=spec).entries(axes, spec.shape):
         if name in members:
             site.notes.report(INVALID_FIELD_VALUE.at(field.name.span, f"Every item has its own `{name}` already."))
         terms[name], member = _list(field, spec, site)

@@ -25,10 +25,11 @@ if TYPE_CHECKING:
     from rattish_compiler.lowering.site import Site
 
 # The maps whose keys mean something to another program, and so stay as they are written.
-KEEP_CASE = frozenset({"env", "params", "headers", "json", "payload", "arguments", "columns", "default", "schema"})
+KEEP_CASE = frozenset({"env", "params", "headers", "json", "payload", "arguments", "columns"})
 ANYTHING = Shape("any", nullable=True)
 _TEXT = (Kind.BARE, Kind.QUOTED, Kind.BLOCK, Kind.DURATION)
 _KINDS = {"integer": (Kind.INTEGER,), "number": (Kind.INTEGER, Kind.NUMBER), "boolean": (Kind.BOOLEAN,), "text": _TEXT}
+_LARGEST_NUMBER = 2**63 - 1
 _NEVER_FILLED = ("enum", "duration", "rate", "schema")
 
 
@@ -37,8 +38,9 @@ def lower_field(field: Field, spec: FieldSpec, notes: Notes, site: Site | None =
     return Lowering(spec.name, notes, site, spec).value(field.value, spec.shape, is_whole=True)
 
 
-def literal(value: Value, shape: Shape, name: str, notes: Notes) -> Constant | None:
-    term = Lowering(name, notes).value(value, shape)
+def literal(value: Value, name: str, notes: Notes) -> Constant | None:
+    """Any value as it is written, keys and braces included."""
+    term = Lowering(name, notes).value(value, ANYTHING)
     return term if isinstance(term, Constant) else None
 
 
@@ -100,7 +102,7 @@ class Lowering(Struct):
             if value.problem:
                 self.notes.report(from_problem(value.problem))
                 return None
-            if value.kind in _TEXT and self.site and ("{{" in value.text or shape.place == "shell"):
+            if value.kind in _TEXT and self.site and ("{{" in value.text or (shape.place == "shell" and value.text)):
                 return self._template(value, shape, self.site, is_whole)
         chosen = next((option for option in shape.options or (shape,) if _accepts(option, value)), None)
         if is_null(value) and shape.nullable and chosen is None:
@@ -150,6 +152,8 @@ class Lowering(Struct):
                     return None
                 if shape.most and result > shape.most:
                     self._refuse(value, f"`{self.name}` can be at most {shape.most:g}s.")
+            case "integer" | "number" if abs(result) > _LARGEST_NUMBER:
+                self._refuse(value, f"This number is too large for `{self.name}`.")
             case "integer" | "number":
                 self._check_bounds(value, result, shape, "")
             case "text" if shape.place == "path" and (not result or "\0" in result):
@@ -185,13 +189,13 @@ class Lowering(Struct):
             self._check_bounds(value, len(value.fields), shape, "entries")
         entries = {key: self.value(field.value, shape.member or ANYTHING) for key, field in self.entries(value, shape)}
         lowered = {key: term for key, term in entries.items() if term is not None}
-        return map_of(lowered) if len(lowered) == len(entries) and not value.broken else None
+        return map_of(lowered) if len(lowered) == len(value.fields) and not value.broken else None
 
     def entries(self, value: Map, shape: Shape) -> list[tuple[str, Field]]:
         """A map's fields by their keys, without repeats."""
         found: dict[str, Field] = {}
         for field in value.fields:
-            key = field.name.text if self.name in KEEP_CASE else field.name.key
+            key = field.name.text if self.spec is None or self.name in KEEP_CASE else field.name.key
             if key in found:
                 self.notes.report(repeated(codes.DUPLICATE_MAP_KEY, field.name, found[key].name.span))
             elif shape.key is None or self._is_key(Scalar(Kind.BARE, key, key, field.name.span), shape.key):
@@ -199,6 +203,9 @@ class Lowering(Struct):
         return list(found.items())
 
     def _is_key(self, key: Scalar, shape: Shape) -> bool:
+        if shape.choices and key.text not in shape.choices:
+            self._refuse(key, f"A key of `{self.name}` must be {shape}.", fixes=self._rewritings(key, shape))
+            return False
         return Lowering(self.name, self.notes).value(key, shape) is not None
 
     def _record(self, value: Map, shape: Shape) -> Term | None:
@@ -275,6 +282,9 @@ def _accepts(shape: Shape, value: Value) -> bool:
             return shape.form in ("map", "record", "any")
         case Scalar() if shape.form == "enum":
             return value.kind is not Kind.BLOCK and value.text.lower() in shape.choices
+        case Scalar(kind=Kind.REFERENCE) if shape.form == "text":
+            # Nothing can be computed here, so `workflow.rattish` can only be a name.
+            return shape.literal
         case Scalar() if shape.form == "any":
             return value.kind is not Kind.REFERENCE
         case Scalar():

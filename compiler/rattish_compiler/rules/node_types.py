@@ -5,7 +5,7 @@ from typing import Any
 
 from rattish_compiler.contracts.models import PROVIDERS
 from rattish_compiler.diagnostics.codes import node_types as codes
-from rattish_compiler.diagnostics.codes.declarations import INVALID_FIELD_VALUE, MISSING_FIELD
+from rattish_compiler.diagnostics.codes.declarations import FIELD_HAS_NO_EFFECT, INVALID_FIELD_VALUE, MISSING_FIELD
 from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.diagnostics.wording import listing, respellings
 from rattish_compiler.lowering.blocks import exclusive
@@ -19,6 +19,8 @@ from rattish_grammar.spans import Span
 from rattish_grammar.tree import List, Map, Scalar, Value
 
 _A_YEAR = 365 * 86_400
+_ADJUSTS = {name: ["retry-count"] for name in ("retry-if", "retry-backoff", "retry-max-delay")}
+_ADJUSTS["on-limit"] = ["max-iterations", "max-duration"]
 _READ_FILES = ("script-path", "prompt-path", "template-path")
 
 
@@ -30,7 +32,7 @@ class Fields:
 
     def known(self, name: str) -> Any:
         """The written value, else the default. None if it is computed, or was wrong."""
-        if name in self.config or self.draft.block.value(name) or self.draft.may_hide(name):
+        if name in self.config or self.draft.block.may_set(name):
             return constant(self.config.get(name))
         return None if self.draft.specs[name].required else self.draft.specs[name].default
 
@@ -52,11 +54,21 @@ def check_node_type(draft: Draft, config: dict[str, Term], site: Site) -> None:
         for rule in rules:
             notes.report_all(rule(fields))
     notes.report_all(plaintext_secrets(draft))
+    if not _ADJUSTS.keys().isdisjoint(draft.block.fields):
+        notes.report_all(_idle_fields(draft))
     for name in _READ_FILES:
         if name in config and (path := constant(config[name])):
             notes.links.append(
                 FileLink(draft.block.fields[name].value.span, site.view.ask(site.view.world.locate, path))
             )
+
+
+def _idle_fields(draft: Draft) -> Iterator[Diagnostic]:
+    for name, adjusted in _ADJUSTS.items():
+        if draft.block.value(name) and not any(map(draft.block.may_set, adjusted)):
+            message = f"`{name}` does nothing without {listing(adjusted, 'or')}."
+            yield FIELD_HAS_NO_EFFECT.at(draft.block.fields[name].name.span, message)
+            return
 
 
 def _member(value: Value | None, name: str) -> Value | None:

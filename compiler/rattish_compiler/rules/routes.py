@@ -59,8 +59,9 @@ def _check_failure_tests(draft: Draft, field: str, condition: Expression, notes:
             severity: Severity = "warning" if step.may_fail else "error"
             notes.report(codes.UNREACHABLE_FAILURE_ROUTE.at(test.span, message, hint=hint, severity=severity))
             return
+        is_unclear = "allow-fail" not in draft.settings and draft.block.may_have("allow-fail")
         # `not succeeded` also holds for a node that was skipped.
-        if not step.may_fail and not (test.succeeded and step.may_skip) and not draft.may_hide("allow-fail"):
+        if not (step.may_fail or is_unclear or (test.succeeded and step.may_skip)):
             before = draft.block.fields[field].span.start
             fix = replacement("Add `allow-fail: true`", Span(before, before), "allow-fail: true\n  ")
             message = f"A failure of `{draft.id}` follows no routes unless it has `allow-fail: true`."

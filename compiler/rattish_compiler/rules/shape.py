@@ -37,7 +37,7 @@ def outline_of(steps: dict[str, Step], header: Header) -> tuple[Outline, bool]:
                 breaks=breaks,
             )
     final = header.finally_ if header.finally_ and header.finally_.id in steps else None
-    return Outline(kept, final, "timeout" in header.settings or "max-runs" in header.settings), is_resolved
+    return Outline(kept, final, header.block.may_set("timeout") or header.block.may_set("max-runs")), is_resolved
 
 
 def _targets(step: Step) -> list[tuple[str, Span]]:

@@ -1,6 +1,6 @@
 """Declarations, their fields and the fields' values."""
 
-from rattish_compiler.diagnostics.model import error
+from rattish_compiler.diagnostics.model import error, warning
 
 MISSING_WORKFLOW_NAME = error(
     "MISSING_WORKFLOW_NAME",
@@ -134,4 +134,10 @@ IR_INVALID = error(
     what="A compiled graph can't be loaded.",
     why="It is damaged, or was written in another version of the format.",
     mend="Compile the workflow again.",
+)
+FIELD_HAS_NO_EFFECT = warning(
+    "FIELD_HAS_NO_EFFECT",
+    what="A field adjusts something that the node doesn't do.",
+    why="The node is not retried, or the loop not limited, although it looks as if it were.",
+    mend="Add the field that the message names.",
 )
