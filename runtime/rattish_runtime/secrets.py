@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Final
 from urllib.parse import quote, quote_plus
 
+from msgspec.json import encode as _to_json
+
 from rattish_compiler.values import Json
 from rattish_runtime.outcomes import Refusal
 
@@ -61,6 +63,7 @@ class Secrets:
         self._references: dict[str, str] = {}  # by the text to hide
         self._texts: dict[str, str] = {}  # by reference
         self._pattern: re.Pattern[str] | None = None
+        self._in_json: list[bytes] = []  # the texts to hide, as they stand in encoded JSON
 
     def __bool__(self) -> bool:
         return self._pattern is not None
@@ -77,24 +80,25 @@ class Secrets:
                 self._references.setdefault(text, reference)
         if self._references:
             self._pattern = re.compile("|".join(map(re.escape, sorted(self._references, key=len, reverse=True))))
+            self._in_json = [_to_json(text.encode(errors="replace").decode())[1:-1] for text in self._references]
 
     def mask(self, text: str) -> str:
         return self._pattern.sub(MASK, text) if self._pattern else text
 
     def mask_json(self, value: Json) -> Json:
-        """A copy in which keys, strings, and numbers that spell a secret are masked."""
+        """A value in which keys, strings, and numbers that spell a secret are masked."""
 
         def mask_leaf(leaf: Json) -> Json:
             return self.mask(leaf) if isinstance(leaf, str) else MASK if self._spells_secret(leaf) else leaf
 
-        return _map_leaves(value, mask_leaf) if self else value
+        return _map_leaves(value, mask_leaf) if self.may_be_in(value) else value
 
     def stream(self) -> StreamMasker:
         return StreamMasker(self)
 
     def seal(self, value: Json, mark: str) -> Json:
-        """A copy with references in place of secrets. `mark` is random, so that no data can pose as a reference."""
-        if (pattern := self._pattern) is None:
+        """A value with references in place of secrets. `mark` is random, so that no data can pose as a reference."""
+        if (pattern := self._pattern) is None or not self.may_be_in(value):
             return value
 
         def seal_leaf(leaf: Json) -> Json:
@@ -121,6 +125,15 @@ class Secrets:
     def reference_end(name: str) -> str:
         """How every reference to this secret ends."""
         return f":{quote(name, safe='')}>"
+
+    def may_be_in(self, value: Json) -> bool:
+        """Most values hold no secret, and searching their JSON is several times quicker than walking them."""
+        if self._pattern is None:
+            return False
+        try:
+            return any(map(_to_json(value).__contains__, self._in_json))
+        except UnicodeEncodeError, TypeError:
+            return True
 
     def _spells_secret(self, leaf: Json) -> bool:
         return type(leaf) is int and len(text := str(leaf)) >= _SHORTEST_NUMBER and text in self._references

@@ -28,8 +28,8 @@ TEXT = workflow(
 RATTISH = [sys.executable, "-m", "rattish"]
 
 
-def rattish(*arguments):
-    return subprocess.run([*RATTISH, *arguments], capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=120)
+def rattish(*arguments, lines=""):
+    return subprocess.run([*RATTISH, *arguments], capture_output=True, text=True, input=lines, timeout=120)
 
 
 def wait_for_hang(process):
@@ -111,3 +111,22 @@ def test_on_a_terminal_an_edit_is_asked_about(runner, tmp_path):
         terminal.sendline("k")
         terminal.expect(pexpect.EOF)
         assert '"working on 0", "busy with 1"' in terminal.before.replace('","', '", "')
+
+
+@pytest.mark.parametrize("fail_fast", ["false", "true"])
+def test_a_resume_with_nothing_on_standard_input_loses_no_lines(tmp_path, monkeypatch, fail_fast):
+    monkeypatch.chdir(tmp_path)
+    each = loop(
+        "each", f"type: lines; path: -; fail-fast: {fail_fast}", "to: read", "collect:\n  all: node.read.output.text"
+    )
+    read = node("read", "type: bash-command", "command: cat {{node.each.output.line}}")
+    (tmp_path / "workflow.rattish").write_text(workflow(each, read, output="node.each.result.all"))
+    (tmp_path / "b").write_text("B")
+    assert rattish("run", lines="a\nb\n").returncode == 1
+    (tmp_path / "a").write_text("A")
+
+    resumed = rattish("resume", "--format", "json")
+    if fail_fast == "true":
+        assert "Pipe the lines in again" in resumed.stderr
+        resumed = rattish("resume", "--format", "json", lines="a\nb\n")
+    assert json.loads(resumed.stdout)["outputs"] == {"answer": ["A", "B"]}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rattish_runtime.journal import readings
+from rattish_runtime.journal import rereading
 from rattish_runtime.outcomes import Refusal
 from tests.runtime.resume_rig import Rig, loop, step, workflow
 
@@ -139,7 +139,7 @@ def batches(source):
 
 
 def test_known_lines_that_a_stream_gives_late_are_still_matched(rig, monkeypatch):
-    monkeypatch.setattr(readings, "_AFTER_NEW_ROW", 0)
+    monkeypatch.setattr(rereading, "_AFTER_NEW_ROW", 0)
     write_lines(rig, "a b c")
     rig.run(over(LINES[1], "line"), failing={"send:c"})
     write_lines(rig, "new a b c")

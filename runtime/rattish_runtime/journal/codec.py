@@ -85,7 +85,7 @@ class Codec:
         return outcome
 
     def _pack(self, outcome: Outcome) -> bytes:
-        return encode(_changed(outcome, self.seal) if self.secrets else outcome)
+        return encode(_changed(outcome, self.seal) if self.secrets.may_be_in(outcome) else outcome)
 
 
 def _text_follows_from_stdout(output: Json) -> bool:

@@ -1,7 +1,7 @@
 """A loop's items as the journal keeps them: entries in source order, a few hundred to a chunk."""
 
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 from typing import Final
 
 import msgspec
@@ -32,7 +32,8 @@ class Reading(Struct):
     origin: str  # the source's fields
     batch: int | None
     is_implied: bool = False  # `origin` gives the rows, so a vast matrix takes no room until it is changed
-    total: int = 0  # of the entries at the start that make up the current listing
+    total: int = 0  # of the entries in the listing. A stream's later ones are counted when it ends
+    is_whole: bool = False  # the source was read to its end
     next_index: int = 0
     next_number: int = 0
 
@@ -65,6 +66,15 @@ class Shelf:
             self._chunks = self.database.value("SELECT count(*) FROM chunks WHERE loop = ?", (self.loop,))
         self.database.run("INSERT INTO chunks VALUES (?, ?, ?)", (self.loop, self._chunks, chunk))
         self._chunks += 1
+
+    def is_empty(self) -> bool:
+        return not self.database.value("SELECT 1 FROM chunks WHERE loop = ?", (self.loop,))
+
+    def sealed(self, rows: Iterable[Row]) -> Iterable[Row]:
+        return map(self.codec.seal, rows) if self.codec.secrets else rows
+
+    def listing(self, reading: Reading, *, unsealed: bool = False) -> Iterator[Entry]:
+        return islice((entry for entry in self.entries(unsealed=unsealed) if not entry.retired), reading.total)
 
     def entries(self, *, unsealed: bool = False) -> Iterator[Entry]:
         for number in count():

@@ -1,13 +1,15 @@
 """The feeds of a journalled loop. Each item is stored before any of its work is recorded."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
+from typing import TYPE_CHECKING
 
 from rattish_runtime.items import Gap, Item, Row, Stream
 from rattish_runtime.journal.entries import Entry, Reading, Shelf, in_chunks
-from rattish_runtime.journal.matching import Matcher
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.sources.feeds import batch_at, item_at, numbered
+
+if TYPE_CHECKING:
+    from rattish_runtime.journal.matching import Matcher
 
 
 def _item(entry: Entry, batch: int | None) -> Item:
@@ -23,7 +25,7 @@ class StoredFeed:
         self.total: int | None = reading.total
         self.stamp = 0
         self._batch = reading.batch
-        self._entries: Iterator[Entry] = islice(shelf.entries(unsealed=True), reading.total)
+        self._entries: Iterator[Entry] = shelf.listing(reading, unsealed=True)
         self._error = error
 
     def take(self, wake: Callable[[], None]) -> Item | Gap:
@@ -67,6 +69,7 @@ class LiveFeed(StoredFeed):
         super().__init__(shelf, reading)
         self.total = None
         self._shelf = shelf
+        self._reading = reading
         self._tap = _Tap(stream)
         self._rest = numbered(self._tap, reading.batch)
         self._matcher = matcher
@@ -77,6 +80,9 @@ class LiveFeed(StoredFeed):
         if item is not Gap.END:
             return item
         item = self._rest.take(wake)
+        if item is Gap.END:
+            self._reading.is_whole = True
+            self._shelf.set_reading(self._reading)
         if isinstance(item, Gap):
             return item
         rows, self._tap.rows = self._tap.rows, []
@@ -87,6 +93,7 @@ class LiveFeed(StoredFeed):
             entry = first_entry(item.index, sealed, self._batch)
         for chunk in in_chunks([entry]):
             self._shelf.append(chunk)
+        self._reading.total += 1
         entry.rows = rows
         return self._hand_out(entry)
 
@@ -100,4 +107,4 @@ class LiveFeed(StoredFeed):
 def first_entry(index: int, rows: list[Row], batch: int | None) -> Entry:
     """At the first reading, items and rows are numbered by their positions."""
     first = index * (batch or 1)
-    return Entry(index, list(range(first, first + len(rows))), rows, index - 1)
+    return Entry(index, [*range(first, first + len(rows))] if batch else [index], rows, index - 1)

@@ -127,6 +127,9 @@ class Matcher:
                 INSERT INTO fresh SELECT position FROM new WHERE position NOT IN (SELECT position FROM pair);
             """)
 
+    def has_new(self) -> bool:
+        return bool(self._scratch.value("SELECT 1 FROM new"))
+
     def count_fresh(self) -> int:
         return int(self._scratch.value("SELECT count(*) FROM fresh"))
 

@@ -1,6 +1,5 @@
 """Naming an item for a reader, by its file or its row."""
 
-from itertools import islice
 from typing import Final
 
 from rattish_compiler.values import Json
@@ -21,8 +20,13 @@ def item_name(source: str, value: Row) -> str:
     if (field := _NAMING_FIELDS.get(source)) in value:
         name = _text(value[field])
     else:
-        cells = (_text(cell) for column, cell in value.items() if column != "index" and cell not in ("", None))
-        name = ", ".join(islice(cells, _CELLS))
+        cells = []
+        for column, cell in value.items():
+            if column != "index" and cell != "" and cell is not None:
+                cells.append(_text(cell))
+                if len(cells) == _CELLS:
+                    break
+        name = ", ".join(cells)
     if len(name) > _LONGEST:
         # The end of a path says more than its start.
         name = "…" + name[1 - _LONGEST :] if source == "directory" else name[: _LONGEST - 1] + "…"
