@@ -1,6 +1,6 @@
 """How long the language server makes an author wait, measured through the protocol.
 
-Run: python benchmarks/editor.py
+Run: python -m benchmarks.editor
 """
 
 import asyncio

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from rattish_compiler.analysis import Analysis
-from rattish_compiler.project import Project, Reader, read_file
+from rattish_compiler.project import Project, read_file
 from rattish_compiler.symbols import Occurrence, Symbol, SymbolKey
 from rattish_grammar.spans import LineIndex, Span
 from rattish_lsp.cursor import locate
@@ -58,9 +58,5 @@ def definition(analysis: Analysis, lines: LineIndex, offset: int) -> Destination
     # The compiler doesn't look at scripts and the like, since a run may make them.
     cursor = locate(lines, offset)
     if cursor and cursor.in_value and slot_at(cursor, cursor.path).shape.place == "path":
-        return Destination(file=project_of(analysis).locate(cursor.value.strip('"')))
+        return Destination(file=Project(analysis.folder, read_file).locate(cursor.value.strip('"')))
     return None
-
-
-def project_of(analysis: Analysis, read: Reader = read_file) -> Project:
-    return Project(analysis.path.parent if analysis.path else Path.cwd(), read)

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from rattish_compiler.analysis import Analysis, analyse
 from rattish_compiler.contracts.catalog import NODE_TYPES
 from rattish_compiler.fixes import apply_fixes
-from rattish_compiler.project import Reader
+from rattish_compiler.project import Project, Reader
 from rattish_compiler.shell.variables import find_reading, variable_name
 from rattish_compiler.symbols import Occurrence, SymbolKey
 from rattish_grammar.problems import Edit, Fix
 from rattish_grammar.spans import Span
 from rattish_grammar.spelling import is_identifier
 from rattish_grammar.tree import Scalar
-from rattish_lsp.names import declaration_of, name_at, project_of, spans_of, unquoted
+from rattish_lsp.names import declaration_of, name_at, spans_of, unquoted
 from rattish_lsp.slots import own_fields
 
 CALLERS = {"workflow": "an input of the child workflow", "python-function": "a parameter of the Python function"}
@@ -105,7 +105,7 @@ def _check_local(analysis: Analysis, node: str, names: Iterable[str], read: Read
 
 def _files(analysis: Analysis, texts: dict[str, str], read: Reader) -> Iterator[tuple[str, str]]:
     """The script or prompt that a node names, with its text."""
-    project = project_of(analysis, read)
+    project = Project(analysis.folder, read)
     for field in texts.keys() & {"script-path", "template-path", "prompt-path"}:
         try:
             yield f"`{texts[field]}`", project.read(project.locate(texts[field])).decode(errors="replace")

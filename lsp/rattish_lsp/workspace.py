@@ -4,17 +4,15 @@ Invariant: an analysis is current only while its text, and the stamp of every fi
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from rattish_compiler.analysis import Analysis, Cache, analyse, decode
-from rattish_compiler.project import MOST_BYTES, read_file
+from rattish_compiler.project import MOST_BYTES, files_under, read_file
 from rattish_grammar.tree import Document
 
 type Stamp = str | tuple[int, ...] | None
 """A buffer's text, what `stat` says of a file, or None if there is neither."""
-
-SKIPPED_FOLDERS = frozenset({"node_modules", "venv", "__pycache__"})
 
 
 class Source:
@@ -81,7 +79,7 @@ class Workspace:
     def everything(self, folders: Iterable[Path]) -> list[Source]:
         """The open files, then the other workflows under these folders."""
         saved, self._saved = self._saved, {}
-        for path in (path for folder in folders for path in _workflow_files(folder) if not self.buffer(path)):
+        for path in (path for folder in folders for path in files_under(folder) if not self.buffer(path)):
             stamp = self._stamp(path)
             try:
                 known = saved.get(path)
@@ -108,9 +106,3 @@ def _identity(path: Path) -> str:
 def _load(path: Path) -> Source:
     # Editors count positions in a closed file from after its byte-order mark.
     return Source(path.as_uri(), path, decode(read_file(path, MOST_BYTES))[0].removeprefix("\ufeff"))
-
-
-def _workflow_files(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in folder.walk():
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in SKIPPED_FOLDERS]
-        yield from (parent / name for name in sorted(files) if name.endswith(".rattish"))

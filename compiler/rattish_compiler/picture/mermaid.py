@@ -1,6 +1,5 @@
 """A picture as a Mermaid flowchart."""
 
-import json
 import re
 
 from rattish_compiler.picture.model import Picture
@@ -8,7 +7,8 @@ from rattish_compiler.picture.model import Picture
 
 def to_mermaid(picture: Picture) -> str:
     """Each loop is a subgraph that holds the loop's own node and its body."""
-    lines = ["---", f"title: {json.dumps(picture.name, ensure_ascii=False)}", "---", "flowchart TD"]
+    # The name is only a comment: in a title Mermaid strips what looks like HTML, and knows no escapes.
+    lines = ["flowchart TD", f"  %% {_escape(picture.name)}"]
     for box, closing in picture.walk():
         indent = "  " * (box.depth + 1)
         label = "<br>".join(map(_escape, [box.id, box.caption, *box.marks]))

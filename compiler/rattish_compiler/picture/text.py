@@ -31,7 +31,7 @@ def to_text(picture: Picture, width: int = 100) -> str:
     """Draw the picture, wrapping conditions so that it fits in about `width` columns."""
     rows, homes = _rows(picture, width)
     rails = _rails(rows, homes)
-    right = max((4 * row.depth + wcswidth(row.text) + 6 for row in rows if row.depth or row.corner), default=0)
+    right = max((4 * row.depth + wcswidth(row.text) + 7 for row in rows if row.depth or row.corner), default=0)
     arrivals = {homes[row.leads_to] for row, rail in zip(rows, rails, strict=True) if row.leads_to and rail[-1:] == "─"}
     lines = [picture.name, ""]
     for index, (row, rail) in enumerate(zip(rows, rails, strict=True)):

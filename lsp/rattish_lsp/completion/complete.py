@@ -15,7 +15,6 @@ from rattish_lsp.completion.fields import complete_declaration, complete_field, 
 from rattish_lsp.completion.items import Completion
 from rattish_lsp.completion.paths import complete_function, complete_path
 from rattish_lsp.cursor import Cursor, locate
-from rattish_lsp.names import project_of
 from rattish_lsp.slots import Slot, alternatives, expression_at, own_fields, slot_at
 
 OPEN_PLACEHOLDER = re.compile(r"(?<!\{)(?:\{\{\{\{)*\{?\{\{([^{}]*)$")
@@ -38,7 +37,7 @@ def complete(analysis: Analysis, lines: LineIndex, offset: int, read: Reader = r
     slot = slot_at(cursor, cursor.path)
     if not cursor.in_value:
         return [*complete_field(cursor, slot.fields), *_names_to_bind(cursor, analysis.model)]
-    return list(_value(cursor, slot, analysis.model, project_of(analysis, read)))
+    return list(_value(cursor, slot, analysis.model, Project(analysis.folder, read)))
 
 
 def _names_to_bind(cursor: Cursor, model: Model) -> Iterator[Completion]:

@@ -83,6 +83,35 @@ test("writing a workflow in a trusted folder", async (context) => {
     await page.locator(".codelens-decoration a", { hasText: "Run" }).click();
     await page.locator(".xterm-rows", { hasText: "3 words in all" }).waitFor();
   });
+
+  await step("a loop is written from completions", async () => {
+    const choose = async (typed: string, label: string) => {
+      await page.keyboard.type(typed);
+      const row = page.locator(".suggest-widget.visible .monaco-list-row.focused");
+      await row.getByText(label, { exact: true }).first().waitFor();
+      await page.keyboard.press("Enter");
+    };
+    await page.keyboard.press("Control+J");
+    await line("Node report:").click();
+    await page.keyboard.press("Control+End");
+    await choose("\nNod", "Node");
+    await page.keyboard.type("twice");
+    await page.keyboard.press("Tab");
+    await choose("loop", "loop");
+    await choose("cou", "count");
+    await page.keyboard.type("2");
+    await page.keyboard.press("Control+End");
+    await page.keyboard.type("say\n\n");
+    await page.keyboard.press("Shift+Tab");
+    await choose("Nod", "Node");
+    await page.keyboard.type("say");
+    await page.keyboard.press("Tab");
+    await choose("bash", "bash-command");
+    await choose("echo {{no", "node.twice.output");
+    await choose(".", "index");
+    await line("command: echo {{node.twice.output.index}}").waitFor();
+    await graph.locator('#drawing:not(.stale) [data-node="say"]').waitFor();
+  });
 });
 
 test("an untrusted folder's own program isn't started, and the user is told what to do", async () => {

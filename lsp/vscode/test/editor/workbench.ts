@@ -17,6 +17,8 @@ const SETTINGS = {
   "workbench.colorTheme": "Default Dark Modern",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "editor.minimap.enabled": false,
+  "editor.scrollBeyondLastLine": false,
+  "editor.occurrencesHighlight": "off",
   "files.autoSave": "off",
   "security.workspace.trust.startupPrompt": "never",
   "terminal.integrated.gpuAcceleration": "off",
@@ -64,8 +66,8 @@ export async function openWorkbench(trusted: boolean, prepare: (folder: string) 
     args: ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
   cleanup.defer(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
-  page.setDefaultTimeout(90_000);
+  const page = await browser.newPage({ viewport: { width: 1440, height: 760 } });
+  page.setDefaultTimeout(60_000);
   const payload = JSON.stringify([["openFile", `vscode-remote://${host}${folder}/workflow.rattish`]]);
   await page.goto(`http://${host}/?${new URLSearchParams({ folder, payload })}`);
   await page.waitForSelector(".editor-instance .view-line");
