@@ -56,8 +56,8 @@ class Fleet:
         if self._watching:
             self._watching.cancel()
             await asyncio.wait([self._watching])
-        await asyncio.gather(*(link.close() for link in self._links.values()))
         self._stays.clear()
+        await asyncio.gather(*(link.close() for link in self._links.values()))
         await asyncio.to_thread(end_orphans, self._site.folder)  # of workers on this machine that were lost
 
     async def pick(self) -> Link:
