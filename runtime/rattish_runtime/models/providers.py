@@ -130,7 +130,7 @@ async def _openai(endpoint: Endpoint, turns: list[Turn], site: Site) -> wire.Ans
         return msgspec.json.decode(raw.http_response.content, type=wire.ChatCompletion).answer()
     options = _given(input=turns, max_output_tokens=limit, reasoning=effort and {"effort": effort})
     raw = await client.responses.with_raw_response.create(store=False, **common, **options)
-    return msgspec.json.decode(raw.http_response.content, type=wire.Response).answer()
+    return msgspec.json.decode(raw.http_response.content, type=wire.Response).answer(limit)
 
 
 async def _anthropic(endpoint: Endpoint, turns: list[Turn], site: Site) -> wire.Answer:

@@ -60,11 +60,14 @@ class Response(Struct):
     incomplete_details: _Incomplete | None = None
     usage: _Usage | None = None
 
-    def answer(self) -> Answer:
+    def answer(self, limit: int | None) -> Answer:
         blocks = [block for item in self.output if item.type == "message" for block in item.content or ()]
         unfinished = "refusal" if any(block.type == "refusal" for block in blocks) else None
         if self.status not in (None, "completed"):
             unfinished = (self.incomplete_details.reason if self.incomplete_details else None) or self.status
+        elif limit and self.usage and self.usage.output_tokens >= limit:
+            # Some compatible servers, such as `transformers serve`, call a cut-off answer completed.
+            unfinished = "max_output_tokens"
         text = "".join(block.text or "" for block in blocks if block.type == "output_text")
         return Answer(text, self.usage.counts() if self.usage else None, unfinished)
 

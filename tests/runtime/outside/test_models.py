@@ -91,11 +91,12 @@ async def test_a_makers_key_never_goes_to_another_server(nodes, model, monkeypat
             "responses",
             response("H", status="incomplete", incomplete_details={"reason": "max_output_tokens"}),
         ),
+        ("openai-api", "responses", response("Called complete, but as long as the limit")),
         ("anthropic-api", None, message("Half", "max_tokens")),
     ],
 )
 async def test_a_cut_off_answer_fails_and_is_still_counted(nodes, model, provider, api, answer):
-    model(answer, provider=provider, more=f'api = "{api}"' if api else "")
+    model(answer, provider=provider, more="max-output-tokens = 20\n" + (f'api = "{api}"' if api else ""))
 
     failure = await nodes.failure("agent", provider=provider, profile="test", prompt="Hi")
 
