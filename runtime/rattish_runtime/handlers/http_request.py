@@ -55,7 +55,7 @@ async def run(config: HttpRequest, job: Job) -> HttpRequestOutput:
         "method": request.method,
         "json": parsed,
         "value": parsed if mode == "json" else None if mode == "none" else body,
-        "selected": {name: _select(parts, path) for name, path in config.output_mapping.items()},
+        "selected": {name: select(parts, path) for name, path in config.output_mapping.items()},
     }
 
 
@@ -76,7 +76,7 @@ def _request(config: HttpRequest) -> httpx2.Request:
     return calls.json_request(method, url, config.headers, config.json)
 
 
-def _select(parts: dict[str, Json], path: str) -> Json:
+def select(parts: dict[str, Json], path: str) -> Json:
     value: Json = parts
     for step in (path.lower() if path.startswith("headers.") else path).split("."):
         if isinstance(value, dict) and step in value:

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from python_calamine import CalamineWorkbook
+from python_calamine import load_workbook
 
 from tests.runtime.outside.running import rattish, request_of, result_of, start
 
@@ -39,11 +39,8 @@ def test_api_to_spreadsheet(sample):
     result = result_of("run", folder, "--input", f"port={port}")
 
     assert result["outputs"].get("orders") == 23, result
-    header, *rows = (
-        CalamineWorkbook.from_path(folder / "out/orders.xlsx", load_merged_cells=False)
-        .get_sheet_by_index(0)
-        .to_python()
-    )
+    sheet = load_workbook(folder / "out/orders.xlsx").get_sheet_by_index(0, load_merged_cells=False)
+    header, *rows = sheet.to_python()
     assert [dict(zip(header, row, strict=True)) for row in rows] == json.loads((folder / "orders.json").read_bytes())
 
 

@@ -86,7 +86,7 @@ def test_a_failed_call_costs_one_item_shows_no_secret_and_is_all_that_a_resume_r
           retry-count: 2
           with:
             name: node.each.output.item
-            token: secret.TOKEN
+            token: secret["TOKEN"]
     """)
 
     assert (rattish("run", path, "--dry-run").returncode, server.requests) == (0, [])
