@@ -26,6 +26,7 @@ from rattish_grammar.spans import Span
 from rattish_grammar.tree import Document
 
 MAX_CHILD_NESTING = 32
+TEST_SUFFIX = ".test.rattish"
 _UNSAVED = "workflow.rattish"
 
 
@@ -73,6 +74,10 @@ class Analysis:
         return Model(self._children.lowered[key])
 
 
+def is_test_file(path: Path) -> bool:
+    return path.name.lower().endswith(TEST_SUFFIX)
+
+
 def analyse(
     text: str,
     path: Path | None = None,
@@ -83,6 +88,10 @@ def analyse(
 ) -> Analysis:
     """Analyse a text as it is, byte-order mark and line ends included. With no path, it lies in the current folder."""
     path = path and Path(os.path.abspath(path))
+    if path and is_test_file(path):
+        from rattish_compiler.testing.analysis import TestFileAnalysis
+
+        return TestFileAnalysis(text, path, read, cache)
     project = Project(path.parent if path else Path.cwd(), read)
     children = _Children(project, path, cache)
     lowered = children.lower(text, cache)
@@ -137,6 +146,8 @@ class _Children:
         if not written.lower().endswith((".rattish", ".rad")):
             return Unusable(codes.WORKFLOW_PATH_INVALID, "`workflow-path` must name a file that ends in `.rattish`.")
         path = self._project.locate(written)
+        if is_test_file(path):
+            return Unusable(codes.WORKFLOW_PATH_INVALID, f"`{written}` holds tests, not a workflow.")
         try:
             content = self._project.read(path)
         except OSError as error:

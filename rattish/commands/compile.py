@@ -10,7 +10,7 @@ import typer
 
 from rattish.paths import shown_path, workflow_file
 from rattish.reporting import report
-from rattish_compiler.analysis import analyse_file
+from rattish_compiler.analysis import analyse_file, is_test_file
 from rattish_compiler.atomic import replacing
 from rattish_compiler.stored import dump_graph, graph_schema
 
@@ -30,6 +30,8 @@ def command(
         _write(f"{json.dumps(graph_schema(), indent=2)}\n".encode(), output)
         return
     file = workflow_file(file)
+    if is_test_file(file):
+        _refuse(f"`{shown_path(file)}` holds tests, not a workflow. Run them with `rattish test`.")
     try:
         analysis = analyse_file(file)
     except OSError as error:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import jsonschema_rs
 import pytest
@@ -66,3 +67,10 @@ def test_a_damaged_graph_is_refused(tmp_path, old, new, complaint):
 
     with pytest.raises(GraphError, match=complaint):
         load_graph(graph.replace(old, new).encode())
+
+
+def test_the_published_schema_is_current():
+    """To renew it: rattish compile --schema -o docs/reference/graph.schema.json"""
+    published = Path(__file__).parents[2] / "docs/reference/graph.schema.json"
+
+    assert published.read_text() == compile_("--schema").stdout

@@ -48,7 +48,8 @@ def lower(
 ) -> Lowered:
     """`known` holds the drafts of an earlier version of the text, and is left holding those of this one."""
     notes = Notes([*map(codes.from_problem, document.problems)])
-    _check_file(document, notes)
+    check_version(document, notes)
+    _refuse_tests(document, notes)
     header = read_header(
         next((each for each in document.declarations if each.kind == "workflow"), None), project, notes
     )
@@ -81,11 +82,14 @@ def lower(
     return lowered
 
 
-def _check_file(document: Document, notes: Notes) -> None:
+def check_version(document: Document, notes: Notes) -> None:
     version = document.version and document.version.value
     if isinstance(version, Scalar) and version.raw != "1":
         fix = replacement("Write `1`", version.span, "1", safe=version.value == 1)
         notes.report(codes.UNSUPPORTED_VERSION.at(version.span, "Only version 1 of Rattish exists.", fixes=[fix]))
+
+
+def _refuse_tests(document: Document, notes: Notes) -> None:
     if test := next((each for each in document.declarations if each.kind == "test"), None):
         message = "A `Test` belongs in a file whose name ends in `.test.rattish`."
         notes.report(codes.UNEXPECTED_DECLARATION.at(test.keyword.span, message))

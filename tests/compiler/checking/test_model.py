@@ -33,7 +33,7 @@ def test_every_use_of_a_name_is_found(key, uses):
 def test_scope_depends_on_the_field():
     model = model_of(SAMPLE)
 
-    assert "output" not in model.scope("rows", "while").nodes["rows"]
+    assert "rows" not in model.scope("rows", "while").nodes
     assert "score" not in model.scope("rows", "while").nodes
     assert "score" in model.scope("rows", "until").nodes
     assert list(model.scope("show").nodes["rows"]) == ["result", "status", "error"]
