@@ -243,6 +243,16 @@ async def test_scripts(site):
     assert (await failure(python_script.run(PythonScript(script_path="absent.py"), step))).kind == "filesystem"
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"touch made\r\n", "CRLF"), (b"true\ntouch made\r\n", "CRLF"), ("touch made".encode("utf-8-sig"), "byte-order")],
+)
+async def test_a_script_that_bash_would_misread_is_refused(site, content, cause):
+    (site.root / "make.sh").write_bytes(content)
+    assert cause in (await failure(shell_script.run(ShellScript(script_path="make.sh"), job(site)))).message
+    assert os.listdir(site.root) == ["make.sh"]
+
+
 async def test_a_stream_is_read_only_as_fast_as_it_is_used(site):
     command = script("echo $$; head -c 5000000 /dev/zero; touch done", {})
     async with aclosing(stream_command(command, job(site))) as pieces:

@@ -15,11 +15,11 @@ from rattish_compiler.shell.plain import KEYWORDS
 
 _REPAIRS = [
     (r"[^\t\n -~]", "Z"),  # marks, and what takes several bytes
-    (r"\\\\", "ZZ"),  # in `$'…'` the second would seem to escape the closing quote
+    (r"\\[\\$]", "ZZ"),  # the escaped character would seem to act on what follows it
     (r"<<<", "<  "),
     (r"<<(?!=)", "< "),
     (r"(?<![<\\])<>", "> "),
-    (r"""(?<![$\\{])\$(?![\w{(\['"@*#?$!-])""", "Z"),  # a `$` that starts nothing
+    (r"""(?<![${])\$(?![\w{(\['@*#?$!-])""", "Z"),  # a `$` that starts nothing
     (r"\b(for \w+) (?=do\b)", r"\1;"),
     (r"(?<![^\s;&|(!])\[(?= )", "Z"),  # `[` is an ordinary command, with no grammar of its own
 ]

@@ -147,8 +147,8 @@ class _Planner:
             self._report(codes.SHELL_PLACEHOLDER_UNSAFE, span, message, fix)
         elif place.program_of:
             remedy = 'Read `ENVIRON["NAME"]` there' if "awk" in place.program_of else "Use `replace(…)` in a binding"
-            message = f"`{place.program_of}` reads {shown} as part of its program. {remedy}, or add `| raw`."
-            self._report(codes.SHELL_PLACEHOLDER_IN_PROGRAM, span, message, as_code)
+            message = f"`{place.program_of}` reads {shown} as part of its program. {remedy}."
+            self._report(codes.SHELL_PLACEHOLDER_IN_PROGRAM, span, message)
 
     def _variable_fix(self, placeholder: Placeholder, place: Place) -> Fix | None:
         """Replace the placeholder by its local's variable, read by the shell that runs that text."""

@@ -18,7 +18,7 @@ SHELL_PLACEHOLDER_IN_PROGRAM = warning(
     "SHELL_PLACEHOLDER_IN_PROGRAM",
     what="A placeholder stands inside an `awk` or `sed` program.",
     why="The shell passes it on as data, but `awk` and `sed` read it as part of their program.",
-    mend='In `awk`, read `ENVIRON["NAME"]`. For `sed`, use `replace(…)`. `{{name | raw}}` says that it is code.',
+    mend='In `awk`, read `ENVIRON["NAME"]`. In place of `sed`, use `replace(…)` in a binding.',
 )
 SHELL_SYNTAX = warning(
     "SHELL_SYNTAX",
