@@ -14,7 +14,7 @@ from rattish_grammar.spans import BYTE_ORDER_MARK, LineIndex
 HEADER = re.compile(r"(workflow|node|test)\b[ \t]*([\w-]*)", re.IGNORECASE)
 ENTRY = re.compile(r'([ \t]*)(?:(-)(?:[ \t]+|$)|([\w-]+|"(?:[^"\\]|\\.)*")[ \t]*:[ \t]*)?(.*)', re.DOTALL)
 # A `#` inside quotes or brackets, or touching the text before it, opens no comment.
-BEFORE_COMMENT = re.compile(r"""(?:"(?:[^"\\]|\\.)*"?|'[^']*'|\[[^\]]*\]|\{[^}]*\}|(?<=\S)#|[^#])*+""")
+BEFORE_COMMENT = re.compile(r"""(?:"(?:[^"\\]|\\.)*"?|'[^']*'|\[[^\]]*\]?|\{[^}]*\}?|(?<=\S)#|[^#])*+""")
 ITEM = "-"
 
 
@@ -51,9 +51,12 @@ class Cursor(Struct, frozen=True):
     def keys_under(self, path: tuple[str, ...]) -> list[str]:
         return [other[-1] for other in self.entries if other[:-1] == path]
 
+    def written(self, *path: str) -> str:
+        """The value that another line of the declaration gives, without its quotes."""
+        return self.entries.get(path, "").strip('"')
+
     def setting(self, *path: str) -> str:
-        """The word that another line of the declaration gives, in lower case."""
-        return self.entries.get(path, "").strip('"').lower()
+        return self.written(*path).lower()
 
 
 def locate(lines: LineIndex, offset: int) -> Cursor | None:
@@ -76,6 +79,8 @@ def locate(lines: LineIndex, offset: int) -> Cursor | None:
             open_entries.pop()
         if current == number:
             parents = open_entries.copy()
+            # The key isn't typed yet, but the lines under it are still its own.
+            entry = entry if entry.key else Entry(entry.indent, "?", "")
         # What is indented under a value continues that value.
         if entry.key and not (open_entries and open_entries[-1].value):
             open_entries.append(entry)

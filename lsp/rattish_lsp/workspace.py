@@ -27,7 +27,7 @@ class Source:
     @property
     def document(self) -> Document:
         """The syntax tree, for when that is all that is needed."""
-        if self.analysis and self.analysis.text is self.text:
+        if self.analysis and self.analysis.text == self.text:
             return self.analysis.document
         return self.cache.parser.parse(self.text)
 
@@ -57,7 +57,7 @@ class Workspace:
     def is_current(self, source: Source) -> bool:
         return (
             source.analysis is not None
-            and source.analysis.text is source.text
+            and source.analysis.text == source.text
             and all(self._stamp(path) == stamp for path, stamp in source.stamps.items())
         )
 

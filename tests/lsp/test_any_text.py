@@ -12,7 +12,7 @@ from rattish_lsp.completion.complete import complete
 from rattish_lsp.protocol.positions import CODECS, Positions
 from rattish_lsp.protocol.requests import HANDLERS, Asked
 from rattish_lsp.protocol.session import Session
-from rattish_lsp.rename import Refused
+from rattish_lsp.rename_locals import Refused
 from rattish_lsp.workspace import Source
 from tests.lsp.test_explaining import SOURCE
 from tests.lsp.test_names import EVERY_USE, Marked

@@ -81,6 +81,7 @@ def test_a_source_type_brings_its_fields():
         ("Node a:\n\ttype: bash-command\n\tcom‸\n\ttimeout: 1s", "command", "timeout"),
         ("Node a:\n  ‸\n  type: loop", "source collect until", "command"),
         ("Node a:\n  type: loop\n  source:\n    type: lines\n    path: x\n    ‸", "encoding batch", "command glob"),
+        ("Node a:\n  type: loop\n  sou‸rce:\n    type: count", "source", "count"),
         ("#\n  inputs:\n    jobs:\n      ‸", "schema default required", "from"),
         ("Node a:\n  type: value\n  with:\n    x:\n      ‸", "from default", "type"),
         ("Node a:\n  type: bash-command\n  with:\n    ‸", "stdin", "command"),
@@ -160,6 +161,15 @@ def test_a_python_function_offers_its_file_its_name_and_its_result(tmp_path):
     assert list(offers(f"{node}‸", path)) == ["tasks.py"]
     assert list(offers(f"{node}tasks.py:‸", path)) == ["score"]
     assert offers(f"{node}tasks.py:score\n  to: a when node.a.output.‸", path)["points"].detail == "integer"
+
+
+def test_a_call_offers_the_names_that_its_callee_takes(tmp_path):
+    (tmp_path / "tasks.py").write_text("def resize(file_name: str, width=1): ...\n")
+    (tmp_path / "child.rattish").write_text(Marked("#\n  inputs:\n    size:\n      schema: {}\n#").text)
+    path, bound = tmp_path / "workflow.rattish", "\n  with:\n    width: 2\n    ‸"
+
+    assert list(offers(f"Node a:\n  type: python-function\n  function: tasks.py:resize{bound}", path)) == ["file-name"]
+    assert list(offers(f"Node a:\n  type: workflow\n  workflow-path: child.rattish{bound}", path)) == ["size"]
 
 
 def test_paths_start_at_the_workflow(tmp_path):

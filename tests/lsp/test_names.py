@@ -3,8 +3,10 @@
 import pytest
 
 from rattish_compiler.project import read_file
+from rattish_grammar.problems import Edit
 from rattish_lsp.names import Destination, definition, name_at, spans_of
-from rattish_lsp.rename import Refused, renamable, rename
+from rattish_lsp.rename import renamable, rename
+from rattish_lsp.rename_locals import Refused
 from tests.lsp.marks import Marked
 
 EVERY_USE = {
@@ -109,7 +111,7 @@ def test_a_rename_reaches_every_use_and_nothing_else(kind, newline):
     marked = Marked(EVERY_USE[kind], newline=newline)
 
     assert marked.analysis.ok
-    assert renamed(marked, "fresh") == marked.ranges
+    assert renamed(marked, "fresh") == [Edit(span, "fresh") for span in marked.ranges]
 
 
 def test_references_can_leave_out_the_declaration():
@@ -128,8 +130,10 @@ def test_references_can_leave_out_the_declaration():
         (COMMAND.format("echo", "wh‸o"), "other", "is taken"),
         (COMMAND.format("cat", "std‸in"), "text", "is a port"),
         (COMMAND.format("cat", "te‸xt"), "stdin", "is a port"),
-        (COMMAND.format('echo "$MY_FILE"', "my-fi‸le"), "name", "reads the variable `MY_FILE`"),
-        (COMMAND.format('echo "$USER"', "wh‸o"), "user", "reads the variable `USER`"),
+        (COMMAND.format("WHO=a; echo $WHO", "wh‸o"), "name", "does more with `WHO`"),
+        (COMMAND.format("awk '{print $NF}'", "n‸f"), "name", "does more with `NF`"),
+        (COMMAND.format("echo $WHO", "wh‸o"), "home", "isn't exported"),
+        (COMMAND.format('echo "$USER"', "wh‸o"), "user", "already uses `USER`"),
         (COMMAND.format("ec‸ho", "who"), "name", "Only nodes"),
         ("Node a:\n  type: value\n  to: nowh‸ere", "b", "isn't declared"),
     ],
@@ -137,6 +141,12 @@ def test_references_can_leave_out_the_declaration():
 def test_a_rename_that_would_change_the_meaning_is_refused(source, new_name, reason):
     with pytest.raises(Refused, match=reason):
         renamed(Marked(source), new_name)
+
+
+def test_a_local_takes_its_variable_along():
+    marked = Marked(COMMAND.format("""echo "it's $«MY_FILE»" ${«MY_FILE»%.*} $MY_FILES""", "«my-fi‸le»"))
+
+    assert renamed(marked, "the-file") == [*map(Edit, marked.ranges, ["THE_FILE", "THE_FILE", "the-file"], strict=True)]
 
 
 def test_a_local_that_a_script_reads_keeps_its_name(tmp_path):

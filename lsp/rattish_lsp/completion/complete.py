@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rattish_compiler.analysis import Analysis
-from rattish_compiler.contracts.catalog import NODE_TYPES
 from rattish_compiler.contracts.fields import Shape
 from rattish_compiler.model import Model
 from rattish_compiler.project import Project, Reader, read_file
 from rattish_grammar.spans import LineIndex
 from rattish_grammar.spelling import quote
+from rattish_lsp.completion.bindings import complete_binding_name
 from rattish_lsp.completion.expressions import Place, complete_expression
-from rattish_lsp.completion.fields import complete_declaration, complete_field, complete_type, key
+from rattish_lsp.completion.fields import complete_declaration, complete_field, complete_type
 from rattish_lsp.completion.items import Completion
 from rattish_lsp.completion.paths import complete_function, complete_path
 from rattish_lsp.cursor import Cursor, locate
-from rattish_lsp.slots import Slot, alternatives, expression_at, own_fields, slot_at
+from rattish_lsp.slots import Slot, alternatives, expression_at, slot_at
 
 OPEN_PLACEHOLDER = re.compile(r"(?<!\{)(?:\{\{\{\{)*\{?\{\{([^{}]*)$")
 FILTERS = {"words": "One word for each member of a list.", "raw": "The text as shell code, not as data."}
@@ -35,20 +35,10 @@ def complete(analysis: Analysis, lines: LineIndex, offset: int, read: Reader = r
     if cursor.kind is None:
         return list(complete_declaration(cursor, analysis.document, is_test_file=False))
     slot = slot_at(cursor, cursor.path)
+    project = Project(analysis.folder, read)
     if not cursor.in_value:
-        return [*complete_field(cursor, slot.fields), *_names_to_bind(cursor, analysis.model)]
-    return list(_value(cursor, slot, analysis.model, Project(analysis.folder, read)))
-
-
-def _names_to_bind(cursor: Cursor, model: Model) -> Iterator[Completion]:
-    """The keys under `update` are the loop's state, and those under `with` may be ports."""
-    written = cursor.keys_under(cursor.path)
-    if cursor.path == ("update",):
-        yield from (key(cursor, name, "state") for name in cursor.keys_under(("state",)) if name not in written)
-    elif cursor.path == ("with",):
-        for name, spec in own_fields(NODE_TYPES.get(cursor.setting("type"))).items():
-            if spec.port and name not in written:
-                yield key(cursor, name, "port", spec.about)
+        return [*complete_field(cursor, slot.fields), *complete_binding_name(cursor, project)]
+    return list(_value(cursor, slot, analysis.model, project))
 
 
 def _value(cursor: Cursor, slot: Slot, model: Model, project: Project) -> Iterable[Completion]:

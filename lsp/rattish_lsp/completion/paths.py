@@ -39,9 +39,14 @@ def complete_function(project: Project, typed: str) -> Iterator[Completion]:
     if not colon:
         yield from complete_path(project, "function", typed)
         return
-    file = module if module.endswith(".py") else f"{module.replace('.', '/')}.py"
     try:
-        names = function_names(project.read(project.locate(file)).decode("utf-8-sig", "replace"))
+        names = function_names(python_source(project, module))
     except OSError, SyntaxError:
         return
     yield from (Completion(name, "function", len(start)) for name in names)
+
+
+def python_source(project: Project, module: str) -> str:
+    """Raises `OSError`."""
+    file = module if module.endswith(".py") else f"{module.replace('.', '/')}.py"
+    return project.read(project.locate(file)).decode("utf-8-sig", "replace")

@@ -120,15 +120,15 @@ def prepare_rename(asked: Asked, params: types.PrepareRenameParams) -> types.Ran
 def rename_everywhere(asked: Asked, params: types.RenameParams) -> types.WorkspaceEdit:
     session, analysis, name = asked.session, asked.analysis, params.new_name.strip()
     key = rename.renamable(analysis, asked.positions.offset(params.position)).key
-    spans = {asked.source: rename.rename(analysis, key, name, session.files.read)}
+    edits = {asked.source: rename.rename(analysis, key, name, session.files.read)}
     if analysis.path and key[0] in ("input", "output"):
         for other in session.files.everything(session.folders):
             if other is not asked.source and analysis.path.name in other.text:
-                spans[other] = rename.rename_in_caller(session.files.analyse(other), analysis, key, name)
+                edits[other] = rename.rename_in_caller(session.files.analyse(other), analysis, key, name)
     changes = {
-        source.uri: [types.TextEdit(session.positions(source.text).range(span), name) for span in places]
-        for source, places in spans.items()
-        if places
+        source.uri: [types.TextEdit(session.positions(source.text).range(edit.span), edit.text) for edit in own]
+        for source, own in edits.items()
+        if own
     }
     return types.WorkspaceEdit(changes=changes)
 

@@ -14,7 +14,7 @@ from rattish_lsp.outline import outline
 from rattish_lsp.protocol import completions
 from rattish_lsp.protocol.requests import HANDLERS, SYMBOL_KINDS, Asked, Handler
 from rattish_lsp.protocol.session import Session
-from rattish_lsp.rename import Refused
+from rattish_lsp.rename_locals import Refused
 
 MOST_SYMBOLS = 500
 type Answer = Callable[[Session, Any], Awaitable[object]]
