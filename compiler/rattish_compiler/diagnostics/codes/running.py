@@ -11,6 +11,10 @@ _PREFLIGHT = {
         "Give it as `--input NAME=VALUE`, in the shape that `inputs` declares.",
     ),
     "EXTRA_MISSING": ("A node needs a library that isn't installed.", "Run the `pip install` that the message gives."),
+    "CLUSTER_UNAVAILABLE": (
+        "The Dask scheduler or its workers can't be reached, aren't fit for this run, or were lost.",
+        "Mend what the message names and resume, with or without `--cluster`.",
+    ),
     "SETTINGS_INVALID": ("The settings file can't be used.", "Correct the entry that the message names."),
     "PREFLIGHT_HANDLER_UNAVAILABLE": (
         "A node type or a setting is checked, but doesn't run here.",
