@@ -22,7 +22,7 @@ def gather_secrets(graph: Graph, environment: Mapping[str, str], inputs: Mapping
     secrets = Secrets()
     for workflow in graph.workflows.values():
         for node in workflow.nodes.values():
-            for name in _secret_names(node) & environment.keys():
+            for name in secret_names(node) & environment.keys():
                 secrets.add(name, environment[name])
     for name, declared in graph.workflow.inputs.items():
         if is_password(declared) and isinstance(inputs.get(name), str):
@@ -30,7 +30,7 @@ def gather_secrets(graph: Graph, environment: Mapping[str, str], inputs: Mapping
     return secrets
 
 
-def _secret_names(node: Node, *, needed: bool = False) -> set[str]:
+def secret_names(node: Node, *, needed: bool = False) -> set[str]:
     terms = (term for term in node.terms() if not (needed and _has_default(term)))
     return {reference.name for term in terms for reference in references(term) if reference.root == "secret"}
 
@@ -74,7 +74,7 @@ def _first_node(workflow: Workflow) -> Node | None:
 
 def _problems(check: Preflight) -> Iterator[NodeError]:
     node = check.node
-    for name in sorted(_secret_names(node, needed=True) - check.environment.keys()):
+    for name in sorted(secret_names(node, needed=True) - check.environment.keys()):
         message = f"The secret {name} is not set. Put it in the environment, or in a file named by --env-file."
         yield NodeError("configuration", message, "RATTISH_PREFLIGHT_SECRET_UNAVAILABLE")
     if node.loop or node.child:

@@ -49,6 +49,10 @@ class History:
 class Creations:
     """The paths that nodes name in `creates`."""
 
+    def of(self, run: NodeRun) -> Creations:
+        """Who looks after this run's path. In a test, that depends on whether the node is mocked."""
+        return self
+
     def claim(self, path: str) -> Literal["claimed", "exists", "busy"]:
         """`busy` means that another attempt is making it right now. May raise `EvaluationError`."""
         return "claimed"

@@ -129,7 +129,7 @@ class NodeRun:
         path = self.plan.creates(self)
         if not isinstance(path, str):
             raise EvaluationError(f"`creates` must be a path, but is {shown(path)}.")
-        claim = self.scheduler.creations.claim(path)
+        claim = self.scheduler.creations.of(self).claim(path)
         if claim == "claimed":
             self._created = path
             if self.node.loop or self.node.child:
@@ -237,8 +237,8 @@ class NodeRun:
     def renew_creation(self) -> None:
         """Remove what an attempt left at the node's `creates` path, before the next one."""
         if self._created is not None:
-            self.scheduler.creations.release(self._created, complete=False)
-            self.scheduler.creations.claim(self._created)
+            self.scheduler.creations.of(self).release(self._created, complete=False)
+            self.scheduler.creations.of(self).claim(self._created)
 
     def _failed(self, error: Failure) -> Outcome:
         return Outcome("failure", error=error)
@@ -255,7 +255,7 @@ class NodeRun:
             # A kill may have come between the record and the release.
             with suppress(EvaluationError):
                 self._bind()
-                self.scheduler.creations.release(self.plan.creates(self), complete=True)
+                self.scheduler.creations.of(self).release(self.plan.creates(self), complete=True)
         self._route(record.outcome, record.stamp)
         if record.outcome.usage:
             self.lineage.workflow.charge(self, record.outcome.usage)
@@ -265,7 +265,7 @@ class NodeRun:
         outcome.usage = self.usage
         stamp = self.scheduler.record(self, outcome)
         if self._created is not None:
-            self.scheduler.creations.release(self._created, complete=outcome.status == "success")
+            self.scheduler.creations.of(self).release(self._created, complete=outcome.status == "success")
             self._created = None
         self._route(outcome, stamp, can_wait=can_wait)
         self.retire(outcome)
@@ -281,7 +281,7 @@ class NodeRun:
         self.phase = "over"
         self._clear_deadlines()
         if self._created is not None:
-            scheduler.creations.release(self._created, complete=False)
+            scheduler.creations.of(self).release(self._created, complete=False)
         if self.key:
             scheduler.observer.node_finished(self, outcome)
         if scheduler.watches_progress:

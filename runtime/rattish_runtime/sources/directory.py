@@ -23,7 +23,7 @@ async def open_directory(config: DirectorySource, job: Job) -> Listing:
     if not files:
         but = " and isn't excluded" if config.exclude else ""
         job.notice(f"No file in {config.path} matches {config.glob}{but}.")
-    return Computed(len(files), lambda: (_row(prefix, *file) for file in files))
+    return Computed(len(files), lambda: (file_row(prefix, *file) for file in files))
 
 
 def _scan(prefix: str, config: DirectorySource) -> Iterator[Json]:
@@ -49,7 +49,7 @@ def _scan(prefix: str, config: DirectorySource) -> Iterator[Json]:
             yield relative, size
 
 
-def _row(prefix: str, relative: str, size: int, content: str | None = None) -> Row:
+def file_row(prefix: str, relative: str, size: int, content: str | None = None) -> Row:
     path = prefix + relative
     directory, _, name = path.rpartition("/")
     stem, extension = os.path.splitext(name)

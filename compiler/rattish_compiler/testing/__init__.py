@@ -1,0 +1,1 @@
+"""Checks `*.test.rattish` files against the workflows that they test."""

@@ -1,0 +1,1 @@
+"""What `rattish test` finds, prints and writes."""
