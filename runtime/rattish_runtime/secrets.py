@@ -19,9 +19,10 @@ from rattish_runtime.outcomes import Refusal
 
 MASK: Final = "[REDACTED]"
 
-# Shorter lines of a secret, such as the braces of a JSON key file, are common in harmless text. So are small numbers.
+# Shorter lines of a secret, such as the braces of a JSON key file, are common in harmless text. So are tiny secrets,
+# as numbers or within keys.
 _SHORTEST_LINE: Final = 8
-_SHORTEST_NUMBER: Final = 4
+_SHORTEST_WORD: Final = 4
 
 _SPELLINGS: Final[dict[str, Callable[[str], str]]] = {
     "plain": lambda text: text,
@@ -47,11 +48,11 @@ def _forms(value: str) -> dict[str, str]:
     return {f"{part}.{name}": spell(text) for part, text in parts.items() for name, spell in _SPELLINGS.items()}
 
 
-def _map_leaves(value: Json, change: Callable[[Json], Json]) -> Json:
+def _map_leaves(value: Json, change: Callable[[Json], Json], change_key: Callable[[Json], Json]) -> Json:
     if isinstance(value, dict):
-        return {change(key): _map_leaves(member, change) for key, member in value.items()}
+        return {change_key(key): _map_leaves(member, change, change_key) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_map_leaves(member, change) for member in value]
+        return [_map_leaves(member, change, change_key) for member in value]
     return change(value)
 
 
@@ -91,7 +92,7 @@ class Secrets:
         def mask_leaf(leaf: Json) -> Json:
             return self.mask(leaf) if isinstance(leaf, str) else MASK if self._spells_secret(leaf) else leaf
 
-        return _map_leaves(value, mask_leaf) if self.may_be_in(value) else value
+        return _map_leaves(value, mask_leaf, mask_leaf) if self.may_be_in(value) else value
 
     def stream(self) -> StreamMasker:
         return StreamMasker(self)
@@ -106,7 +107,12 @@ class Secrets:
                 return pattern.sub(lambda found: f"<{mark} {self._references[found[0]]}>", leaf)
             return f"<{mark}#{self._references[str(leaf)]}>" if self._spells_secret(leaf) else leaf
 
-        return _map_leaves(value, seal_leaf)
+        def seal_key(key: str) -> Json:
+            # A letter or two of a field's name would otherwise change with a renewed secret.
+            is_telling = any(len(found) >= _SHORTEST_WORD for found in pattern.findall(str(key)))
+            return seal_leaf(key) if is_telling else key
+
+        return _map_leaves(value, seal_leaf, seal_key)
 
     def unseal(self, value: Json, mark: str) -> Json:
         """Fill the references afresh. One to a secret that isn't known here becomes the mask."""
@@ -119,7 +125,7 @@ class Secrets:
             was_number = leaf.startswith(f"<{mark}#")
             return int(text) if was_number and text.removeprefix("-").isdecimal() else text
 
-        return _map_leaves(value, unseal_leaf)
+        return _map_leaves(value, unseal_leaf, unseal_leaf)
 
     @staticmethod
     def reference_end(name: str) -> str:
@@ -136,7 +142,7 @@ class Secrets:
             return True
 
     def _spells_secret(self, leaf: Json) -> bool:
-        return type(leaf) is int and len(text := str(leaf)) >= _SHORTEST_NUMBER and text in self._references
+        return type(leaf) is int and len(text := str(leaf)) >= _SHORTEST_WORD and text in self._references
 
     def _unfinished_from(self, text: str, start: int) -> int:
         """The first place from `start` at which the rest of `text` could grow into a secret, else its end."""

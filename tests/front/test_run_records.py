@@ -90,6 +90,12 @@ def test_logs_as_text(rig):
     assert rattish("logs", "--item", "bob") == expected
 
 
+def test_the_log_of_a_failure_leaves_out_its_tries_before_a_resume(rig):
+    rig.run(workflow(step("say", word="hello")), failing={"say"})
+    rig.resume(failing={"say"})
+    assert (rattish("logs", "--failed").count("hello\n"), rattish("logs").count("hello\n")) == (1, 2)
+
+
 def test_a_quick_command_has_its_output_stored_once(rig, private_home):
     rig.run(workflow(step("say", word='"hap" + "ax"')))
     assert (private_home / "runs" / rig.id / "journal.sqlite").read_bytes().count(b"hapax") == 1

@@ -364,3 +364,13 @@ def test_an_outcome_comes_back_as_it_went_in(text, node_type):
     output = {"stdout": text, "text": text.rstrip("\n"), "numbers": [1.0, 10**30, True]}
     outcome = Outcome("failure", output, failure("command", text, stderr=text), {"a.output": text})
     assert repr(codec.unpack_outcome(codec.pack_outcome(outcome, node_type))) == repr(outcome)
+
+
+@pytest.mark.parametrize("secret", ["x", "stdout"])
+def test_a_renewed_secret_that_was_part_of_a_field_name_spoils_no_record(rig, monkeypatch, secret):
+    monkeypatch.setenv("TOKEN", secret)
+    first = step("sign", "to: last", token='secret["TOKEN"]')
+    rig.run(workflow(first, step("last"), output="node.sign.output"), failing={"last"})
+    monkeypatch.setenv("TOKEN", "new")
+    expected = {"stdout": "new\n", "text": "new", "stderr": "", "exit_code": 0, "truncated": False}
+    assert rig.resume().outputs == {"answer": expected}

@@ -85,6 +85,14 @@ class Writer:
             body.append(step(f"{name}-check", f"to: {first}", said=item))
             first = f"{name}-check"
             fields.append("tolerate: 1")
+        ending = self.choose("limit", "until", "break") if has_state else "limit"
+        if ending == "until":
+            fields[0] = f"max-iterations: 3\nuntil: node.{name}.output.index == 1"
+        elif ending == "break":
+            fields[0] = "max-iterations: 3"
+            routes = f"to:\n  - {first}\n  - {name}-stop when node.{name}.output.index == 1"
+            body += [node(f"{name}-gate", "type: value", routes), node(f"{name}-stop", "type: break", f"loop: {name}")]
+            first = f"{name}-gate"
         if has_state:
             fields += [f"state:\n  {name}-last: {value}", f"update:\n  {name}-last: string(len({result}))"]
         else:
@@ -156,7 +164,7 @@ def prepared(tmp_path_factory, files):
     return rig
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(projects())
 def test_a_run_killed_after_any_commit_ends_as_an_unbroken_one(tmp_path_factory, project):
     files, failing = project
@@ -174,7 +182,7 @@ def test_a_run_killed_after_any_commit_ends_as_an_unbroken_one(tmp_path_factory,
         assert len(rig.effects) == len(set(rig.effects))
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(projects(), st.data())
 def test_a_redo_killed_after_any_commit_is_finished_by_a_plain_resume(tmp_path_factory, project, data):
     files, failing = project

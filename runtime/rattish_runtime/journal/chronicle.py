@@ -96,7 +96,7 @@ class Chronicle(Observer):
             if run.key not in self._captures:
                 self._begin(run)
             if run.failed_key is None:
-                self._log(run, "note", self._mask(outcome.error.message))
+                self._log(run, "note", self._mask(_last_word(outcome.error)))
         capture = self._captures.pop(run.key, None)
         if capture is not None and capture.pieces:
             is_held = run.node.type in PROCESS_TYPES and capture.attempts == 1 and not outcome.error
@@ -221,7 +221,14 @@ def _items_around(run: NodeRun) -> list[Iteration]:
 
 def _holds_output(output: Any) -> bool:
     """A stand-in's answer may have any shape."""
-    return type(output) is dict and output.get("truncated") is False and {"stdout", "stderr"} <= output.keys()
+    return type(output) is dict and output.get("truncated") is False and "stdout" in output and "stderr" in output
+
+
+def _last_word(error: Failure) -> str:
+    """A command's message is the end of its `stderr`, which the log has just shown."""
+    if "exit_code" in error.details and error.message in str(error.details.get("stderr")):
+        return f"Failed with exit status {error.details['exit_code']}."
+    return error.message
 
 
 def _parts(error: Failure) -> list[Any]:

@@ -66,26 +66,26 @@ class Codec:
         return self.unseal(decode(data)) if self.is_sealed(data) else decode(data)
 
     def pack_outcome(self, outcome: Outcome, node_type: str) -> bytes:
-        """A process's `text` is left out where `stdout` gives it, and `false` holds its place."""
+        """The first byte is `P` for a process whose `text` is left out, since `stdout` gives it."""
         output = outcome.output
-        if node_type in PROCESS_TYPES and _text_follows_from_stdout(output):
-            return b"P" + self._pack(replace(outcome, output=output | {"text": False}))
-        return b" " + self._pack(outcome)
+        is_process = node_type in PROCESS_TYPES and _text_follows_from_stdout(output)
+        if is_process:
+            outcome = replace(outcome, output=output | {"text": None})
+        if self.secrets.may_be_in(outcome):
+            outcome = _changed(outcome, self.seal, is_process=is_process)
+        return (b"P" if is_process else b" ") + encode(outcome)
 
     def unpack_outcome(self, data: bytes) -> Outcome:
-        body = data[1:]
+        is_process, body = data.startswith(b"P"), data[1:]
         try:
             outcome = _decode_outcome(body)
         except msgspec.DecodeError:
             outcome = decode_as(body, Outcome)
         if self.is_sealed(body):
-            outcome = _changed(outcome, self.unseal)
-        if data.startswith(b"P"):
+            outcome = _changed(outcome, self.unseal, is_process=is_process)
+        if is_process:
             outcome.output["text"] = outcome.output["stdout"].rstrip("\n")
         return outcome
-
-    def _pack(self, outcome: Outcome) -> bytes:
-        return encode(_changed(outcome, self.seal) if self.secrets.may_be_in(outcome) else outcome)
 
 
 def _text_follows_from_stdout(output: Json) -> bool:
@@ -96,9 +96,10 @@ def _text_follows_from_stdout(output: Json) -> bool:
     )
 
 
-def _changed(outcome: Outcome, change: Callable[[Json], Json]) -> Outcome:
+def _changed(outcome: Outcome, change: Callable[[Json], Json], *, is_process: bool) -> Outcome:
     """Only the data is changed, so that a secret such as `error` can't spoil the record's own words."""
     error = outcome.error and Failure(
         outcome.error.kind, outcome.error.code, change(outcome.error.message), change(outcome.error.details)
     )
-    return replace(outcome, output=change(outcome.output), error=error, exports=change(outcome.exports))
+    output = {name: change(part) for name, part in outcome.output.items()} if is_process else change(outcome.output)
+    return replace(outcome, output=output, error=error, exports=change(outcome.exports))

@@ -27,6 +27,7 @@ CREATE TABLE items (loop, number, name, status, failure, PRIMARY KEY (loop, numb
 CREATE TABLE readings (loop PRIMARY KEY, reading) WITHOUT ROWID;
 CREATE TABLE chunks (loop, number, entries, PRIMARY KEY (loop, number));
 CREATE TABLE scripts (path, file, digest, PRIMARY KEY (path, file)) WITHOUT ROWID;
+CREATE TABLE resumes (started, last_stamp, last_log);
 CREATE TABLE notices (text PRIMARY KEY) WITHOUT ROWID;
 """
 

@@ -152,7 +152,7 @@ class Journal(History):
             database.set_fact("stamp", self.stamp)
             database.set_fact("secrets", encode(sorted({*self.secret_names(), *self.codec.secrets.values})))
             database.set_fact("inputs", _pack_inputs(self.codec, inputs))
-            database.set_fact("resumed", encode([*decode(database.fact("resumed") or b"[]"), time.time()]))
+            database.run("INSERT INTO resumes SELECT ?, ?, ifnull(max(id), 0) FROM logs", (time.time(), self.stamp))
         self.graph, self.inputs, self.resumed = graph, inputs, True
         return plan
 

@@ -82,20 +82,22 @@ class LogReader:
             if self._fits(key):
                 output = self._view.codec.unpack_outcome(stored).output
                 for channel in ("stdout", "stderr"):
-                    if text := output[channel]:
+                    if text := output.get(channel):
                         yield stamp, LogEntry(key, channel, printable(text))
 
     def _of_failures(self) -> Iterator[LogEntry]:
-        """All that each failed run printed, together, though other runs printed in between."""
-        query = "SELECT stamp, key FROM records WHERE stamp > ? AND status IN ('failure', 'routed')"
+        """What each failed run printed, in one piece, and without its tries before a resume."""
+        query = """SELECT stamp, key, (SELECT ifnull(max(last_log), 0) FROM resumes WHERE last_stamp < stamp)
+            FROM records WHERE stamp > ? AND status IN ('failure', 'routed')"""
+        earlier: dict[str, int] = {}
         ids: dict[str, list[int]] = {}
-        for stamp, key in self._pages(query, self._last_record):
+        for stamp, key, last_log in self._pages(query, self._last_record):
             self._last_record = stamp
             if self._fits(key):
-                ids[key] = []
+                ids[key], earlier[key] = [], last_log
         if ids:
             for number, key in self._database.rows("SELECT id, key FROM logs ORDER BY id"):
-                if key in ids:
+                if key in ids and number > earlier[key]:
                     ids[key].append(number)
         for numbers in ids.values():
             for number in numbers:

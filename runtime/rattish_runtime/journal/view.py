@@ -130,7 +130,7 @@ class RunView:
 
     def sittings(self) -> list[tuple[float, float]]:
         """When the run, and then each resume, began and last finished a node."""
-        starts = [self.header.started, *decode(self.database.fact("resumed") or b"[]")]
+        starts = [self.header.started, *(start for (start,) in self.database.rows("SELECT started FROM resumes"))]
         last = "SELECT max(ended) FROM records WHERE ended BETWEEN ? AND ?"
         return [(start, self.database.value(last, (start, end)) or start) for start, end in pairwise([*starts, inf])]
 
