@@ -49,7 +49,8 @@ class Cursor(Struct, frozen=True):
         return _without_comment(self.typed + self.rest).rstrip()
 
     def keys_under(self, path: tuple[str, ...]) -> list[str]:
-        return [other[-1] for other in self.entries if other[:-1] == path]
+        """Empty for an item of a list, since its path is also that of the other items."""
+        return [] if ITEM in path else [other[-1] for other in self.entries if other[:-1] == path]
 
     def written(self, *path: str) -> str:
         """The value that another line of the declaration gives, without its quotes."""
@@ -93,6 +94,9 @@ def locate(lines: LineIndex, offset: int) -> Cursor | None:
         return Cursor(offset, kind, name, _path(parents), True, before.lstrip(), rest, entries, in_block)
     if _without_comment(here.value) != here.value:
         return None
+    if kind == "test" and here.key == ITEM and _path(parents)[:1] == ("mock",):
+        # A mock's answer may stand on the line of its dash, as in `- fail: no route`.
+        parents, here = [*parents, here], _entry(here.value)
     return Cursor(offset, kind, name, _path([*parents, here]), here.key is not None, here.value, rest, entries)
 
 

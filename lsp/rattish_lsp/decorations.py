@@ -9,6 +9,7 @@ from rattish_grammar.spans import LineIndex, Span
 from rattish_grammar.tree import Field, Map
 from rattish_lsp.names import all_names
 from rattish_lsp.outline import outline
+from rattish_lsp.testfiles import typed_in
 
 # Names that editors' themes know.
 TOKEN_KINDS = ("keyword", "comment", "property", "function", "parameter", "variable")
@@ -22,11 +23,10 @@ class Hint(Struct, frozen=True):
 
 def tokens(analysis: Analysis) -> list[tuple[Span, str]]:
     """In order, each on one line, and never overlapping. Strings are left to the editor's own grammar."""
-    model = analysis.model
     kinds = dict(_syntax(analysis))
     kinds |= {
         typed.name: "function" if typed.function else "property"
-        for typed in model.typed
+        for typed in typed_in(analysis)
         if typed.function or typed.member
     }
     kinds |= {named.span: _SYMBOL_TOKENS.get(named.key[0], "variable") for named in all_names(analysis)}

@@ -20,6 +20,7 @@ from rattish_lsp.completion.fields import summary
 from rattish_lsp.cursor import locate
 from rattish_lsp.names import declaration_of, name_at
 from rattish_lsp.slots import expression_at, slot_at
+from rattish_lsp.testfiles import subject_at, typed_in
 from rattish_lsp.typed_expression import read_typing
 
 MOST_MEMBERS = 20
@@ -46,9 +47,10 @@ class Signature(Struct, frozen=True):
 
 
 def hover(analysis: Analysis, lines: LineIndex, offset: int) -> Hover | None:
-    if (named := name_at(analysis, offset)) and (symbol := declaration_of(analysis, named.key)):
-        return _symbol(analysis, symbol, named.span)
-    if typed := next((each for each in analysis.model.typed if each.name.touches(offset)), None):
+    subject = subject_at(analysis, offset)
+    if (named := name_at(analysis, offset)) and (symbol := declaration_of(subject, named.key)):
+        return _symbol(subject, symbol, named.span)
+    if typed := next((each for each in typed_in(analysis) if each.name.touches(offset)), None):
         name = analysis.text[typed.name.start : typed.name.end]
         if function := FUNCTIONS.get(typed.function or ""):
             return Hover(typed.name, function.signature, function.about)

@@ -10,6 +10,7 @@ from rattish_compiler.symbols import Occurrence, Symbol, SymbolKey
 from rattish_grammar.spans import LineIndex, Span
 from rattish_lsp.cursor import locate
 from rattish_lsp.slots import slot_at
+from rattish_lsp.testfiles import checked_tests, subject_at, uses_in
 
 
 class Destination(Struct, frozen=True):
@@ -21,7 +22,11 @@ class Destination(Struct, frozen=True):
 
 
 def all_names(analysis: Analysis) -> list[Occurrence | Symbol]:
-    return [*analysis.model.occurrences, *analysis.model.symbols]
+    return [*_uses(analysis), *analysis.model.symbols]
+
+
+def _uses(analysis: Analysis) -> list[Occurrence]:
+    return [*analysis.model.occurrences, *(use for test in checked_tests(analysis) for use in uses_in(test))]
 
 
 def name_at(analysis: Analysis, offset: int) -> Occurrence | None:
@@ -38,7 +43,7 @@ def declaration_of(analysis: Analysis, key: SymbolKey) -> Symbol | None:
 
 def spans_of(analysis: Analysis, key: SymbolKey, *, with_declaration: bool = True) -> list[Span]:
     """Every place where the name stands, without any quotes around it."""
-    named = all_names(analysis) if with_declaration else analysis.model.occurrences
+    named = all_names(analysis) if with_declaration else _uses(analysis)
     return sorted({unquoted(analysis.text, each.span) for each in named if each.key == key})
 
 
@@ -51,7 +56,10 @@ def unquoted(text: str, span: Span) -> Span:
 
 def definition(analysis: Analysis, lines: LineIndex, offset: int) -> Destination | None:
     if named := name_at(analysis, offset):
-        symbol = declaration_of(analysis, named.key)
+        subject = subject_at(analysis, offset)
+        symbol = declaration_of(subject, named.key)
+        if symbol and subject is not analysis:
+            return Destination(file=subject.path, line=LineIndex(subject.text).position(symbol.span.start)[0])
         return Destination(symbol.span) if symbol else None
     if link := next((link for link in analysis.model.links if link.span.touches(offset)), None):
         return Destination(file=link.path, line=max(link.line - 1, 0))

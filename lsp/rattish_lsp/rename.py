@@ -13,6 +13,7 @@ from rattish_grammar.spans import Span
 from rattish_grammar.spelling import is_identifier
 from rattish_lsp.names import declaration_of, name_at, spans_of, unquoted
 from rattish_lsp.rename_locals import Refused, rename_outside_placeholders
+from rattish_lsp.testfiles import checked_tests, subject_at, uses_in
 
 
 def renamable(analysis: Analysis, offset: int) -> Occurrence:
@@ -20,6 +21,8 @@ def renamable(analysis: Analysis, offset: int) -> Occurrence:
     named = name_at(analysis, offset)
     if named is None:
         raise Refused("Only nodes, inputs, outputs, locals, state and collected names can be renamed.")
+    if (subject := subject_at(analysis, offset)) is not analysis and subject.path:
+        raise Refused(f"Rename it in `{subject.path.name}`, which also changes the tests.")
     if declaration_of(analysis, named.key) is None:
         raise Refused(f"`{named.key[2]}` isn't declared.")
     return named
@@ -47,6 +50,13 @@ def rename(analysis: Analysis, key: SymbolKey, new_name: str, read: Reader) -> l
     if len(spans_of(renamed, new_key)) != len(spans):
         raise Refused(f"`{new_name}` already means something else where `{old}` can be read.")
     return sorted(edits, key=lambda edit: edit.span)
+
+
+def rename_in_tests(tests: Analysis, workflow: Analysis, key: SymbolKey, new_name: str) -> list[Edit]:
+    """The edits where a test file uses a name of the workflow."""
+    about_it = [test for test in checked_tests(tests) if test.workflow and test.workflow.path == workflow.path]
+    spans = {unquoted(tests.text, use.span) for test in about_it for use in uses_in(test) if use.key == key}
+    return [Edit(span, new_name) for span in sorted(spans)]
 
 
 def rename_in_caller(caller: Analysis, child: Analysis, key: SymbolKey, new_name: str) -> list[Edit]:

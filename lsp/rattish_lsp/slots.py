@@ -8,10 +8,13 @@ from rattish_compiler.contracts.catalog import NODE_TYPES, SOURCE_TYPES
 from rattish_compiler.contracts.declare import Contract
 from rattish_compiler.contracts.fields import FieldSpec, Shape, fields_of
 from rattish_compiler.contracts.flow import BindingFields, NodeFields, SourceFields, WorkflowFields
+from rattish_compiler.testing.fields import AnswerFields, TestFields
 from rattish_lsp.cursor import ITEM, Cursor
 
 BINDING = Shape("either", options=(Shape("expression"), Shape("record", record=BindingFields)))
 UNKNOWN = Shape("any")
+ANSWER = Shape("record", record=AnswerFields)
+MOCKS = Shape("map", member=Shape("either", options=(ANSWER, Shape("list", member=ANSWER))))
 
 
 class Slot(Struct, frozen=True):
@@ -27,6 +30,8 @@ def slot_at(cursor: Cursor, path: tuple[str, ...]) -> Slot:
     for key in path:
         spec = slot.fields.get(key.replace("_", "-"))
         shape = spec.shape if spec else _member(slot.shape, key)
+        if spec is fields_of(TestFields)["mock"]:
+            shape = MOCKS
         slot = Slot(spec or slot.spec, shape, _fields_under(shape, cursor))
     return slot
 
@@ -55,6 +60,8 @@ def own_fields(contract: Contract | None) -> dict[str, FieldSpec]:
 def _declaration_fields(cursor: Cursor) -> dict[str, FieldSpec]:
     if cursor.kind == "workflow":
         return fields_of(WorkflowFields)
+    if cursor.kind == "test":
+        return fields_of(TestFields)
     return own_fields(NODE_TYPES.get(cursor.setting("type"))) | fields_of(NodeFields)
 
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from rattish_compiler.analysis import Analysis, Cache, analyse, decode
+from rattish_compiler.analysis import TEST_SUFFIX, Analysis, Cache, analyse, decode
 from rattish_compiler.project import MOST_BYTES, files_under, read_file
 from rattish_grammar.tree import Document
 
@@ -87,6 +87,14 @@ class Workspace:
             except OSError:
                 continue
         return [*self.open.values(), *(source for _, source in self._saved.values())]
+
+    def referring_to(self, source: Source, folders: Iterable[Path]) -> list[Source]:
+        """The other files that may call or test this one. A test file needn't name the workflow beside it."""
+        if source.path is None:
+            return []
+        name, tests = source.path.name, source.path.with_suffix(TEST_SUFFIX)
+        others = (other for other in self.everything(folders) if other is not source)
+        return [other for other in others if name in other.text or other.path == tests]
 
     def _stamp(self, path: Path) -> Stamp:
         if source := self.buffer(path):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lsprotocol import types
@@ -16,15 +17,16 @@ from rattish_lsp.rename_locals import Refused
 from rattish_lsp.workspace import Source
 from tests.lsp.test_explaining import SOURCE
 from tests.lsp.test_names import EVERY_USE, Marked
+from tests.lsp.test_test_files import TEST, WORKFLOW
 
 TEXTS = [SOURCE, *(Marked(source).text for source in EVERY_USE.values())]
 PIECES = [*'\n\r\t .:-#"\\|()[]{},\0\ufeff\u2028🐀', "", "\n  ", "{{", "}}", "node.", '["', "Node ", " when ", " == "]
 
 
 @st.composite
-def damaged(draw):
+def damaged(draw, texts):
     """A text with a few edits, and a cursor at the last of them."""
-    text = draw(st.sampled_from(TEXTS))
+    text = draw(st.sampled_from(texts))
     for _ in range(draw(st.integers(1, 3))):
         start, piece = draw(st.integers(0, len(text))), draw(st.sampled_from(PIECES))
         text = text[:start] + piece + text[start + draw(st.sampled_from([0, 0, 1, 5, 40, 10_000])) :]
@@ -39,10 +41,11 @@ class AnyParams:
         self.new_name, self.include_declaration, self.only = "fresh", True, None
 
 
-def ask_everything(text, offset):
+def ask_everything(text, offset, name="workflow.rattish"):
     session = Session()
     session.protocol._workspace = Workspace(None)
-    source = Source("untitled:x", Path("/nowhere/workflow.rattish"), text)
+    session.files.add(Source("file:///nowhere/poll.rattish", Path("/nowhere/poll.rattish"), WORKFLOW))
+    source = Source(f"file:///nowhere/{name}", Path("/nowhere", name), text)
     positions = session.positions(text)
     asked = Asked(session, source, session.analyse(source), positions)
     params = AnyParams(positions.position(offset), types.Range(types.Position(0, 0), positions.position(len(text))))
@@ -53,12 +56,13 @@ def ask_everything(text, offset):
     return answers
 
 
-@settings(max_examples=200)
-@given(damaged())
-def test_every_request_is_answered(case):
-    text, offset = case
+@pytest.mark.parametrize(("name", "texts"), [("workflow.rattish", TEXTS), ("poll.test.rattish", [TEST])])
+@settings(max_examples=150)
+@given(data=st.data())
+def test_every_request_is_answered(name, texts, data):
+    text, offset = data.draw(damaged(texts))
 
-    answers = ask_everything(text, offset)
+    answers = ask_everything(text, offset, name)
 
     column = offset - max(text.rfind("\n", 0, offset), text.rfind("\r", 0, offset)) - 1
     assert all(0 <= offer.replaces <= column for offer in answers["completion"])

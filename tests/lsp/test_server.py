@@ -206,6 +206,17 @@ async def test_renaming_an_input_or_output_reaches_a_closed_caller(client, name,
     assert (start.line, caller.read_text().splitlines()[line][start.character : end.character]) == (line, name)
 
 
+async def test_renaming_a_node_reaches_the_tests_beside_it(client):
+    tests = Tab(client, "Rattish: 1\nTest t:\n  runs:\n    «a»: 1\n", (client.root / "pair.test.rattish").as_uri())
+    await tests.diagnostics(1)
+    workflow = Tab(client, "Node ‸a:\n  type: value\n", (client.root / "pair.rattish").as_uri())
+    await tests.diagnostics(0)
+
+    edit = await workflow.rename("b")
+
+    assert list(edit.changes[tests.uri]) == [types.TextEdit(tests.ranges[0], "b")]
+
+
 async def test_a_clash_is_refused_with_the_reason(client):
     tab = Tab(client, "Node ‸a:\n  type: value\nNode b:\n  type: value\n")
 

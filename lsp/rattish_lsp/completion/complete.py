@@ -7,6 +7,7 @@ from rattish_compiler.analysis import Analysis
 from rattish_compiler.contracts.fields import Shape
 from rattish_compiler.model import Model
 from rattish_compiler.project import Project, Reader, read_file
+from rattish_compiler.testing.analysis import TestFileAnalysis
 from rattish_grammar.spans import LineIndex
 from rattish_grammar.spelling import quote
 from rattish_lsp.completion.bindings import complete_binding_name
@@ -14,6 +15,7 @@ from rattish_lsp.completion.expressions import Place, complete_expression
 from rattish_lsp.completion.fields import complete_declaration, complete_field, complete_type
 from rattish_lsp.completion.items import Completion
 from rattish_lsp.completion.paths import complete_function, complete_path
+from rattish_lsp.completion.tested import complete_tested_name, tested_model
 from rattish_lsp.cursor import Cursor, locate
 from rattish_lsp.slots import Slot, alternatives, expression_at, slot_at
 
@@ -33,18 +35,22 @@ def complete(analysis: Analysis, lines: LineIndex, offset: int, read: Reader = r
     if cursor is None:
         return []
     if cursor.kind is None:
-        return list(complete_declaration(cursor, analysis.document, is_test_file=False))
+        return list(complete_declaration(cursor, analysis.document, isinstance(analysis, TestFileAnalysis)))
     slot = slot_at(cursor, cursor.path)
     project = Project(analysis.folder, read)
-    if not cursor.in_value:
-        return [*complete_field(cursor, slot.fields), *complete_binding_name(cursor, project)]
-    return list(_value(cursor, slot, analysis.model, project))
+    model = tested_model(analysis, cursor.name) or analysis.model
+    if cursor.in_value:
+        return list(_value(cursor, slot, model, project))
+    names = complete_tested_name(cursor, model) if cursor.kind == "test" else complete_binding_name(cursor, project)
+    return [*names, *complete_field(cursor, slot.fields)]
 
 
 def _value(cursor: Cursor, slot: Slot, model: Model, project: Project) -> Iterable[Completion]:
     node = cursor.name if cursor.kind == "node" else None
     field, shape = cursor.path[0], slot.shape
     if (expression := expression_at(cursor, slot)) is not None:
+        if cursor.kind == "test" and field == "mock":
+            node = cursor.path[1]
         return complete_expression(Place(model, node, field), expression)
     if node and not shape.literal and (placeholder := OPEN_PLACEHOLDER.search(cursor.typed)):
         return _placeholder(Place(model, node, field, in_placeholder=True), placeholder[1], shape)
@@ -80,8 +86,8 @@ def _nodes(cursor: Cursor, model: Model) -> list[Completion]:
         # A break that nothing leads to yet is under no loop.
         around = model.loops_around(cursor.name) if cursor.name in model.nodes else ()
         nodes = around[::-1] or [node for node in nodes if model.node_type(node) == "loop"]
-    replaces = len(cursor.typed)
-    return [Completion(node, "node", replaces, model.node_type(node)) for node in nodes if node != cursor.name]
+    replaces, own = len(cursor.typed), cursor.name if cursor.kind == "node" else None
+    return [Completion(node, "node", replaces, model.node_type(node)) for node in nodes if node != own]
 
 
 def _constants(cursor: Cursor, shape: Shape) -> Iterator[Completion]:

@@ -26,10 +26,10 @@ def complete_declaration(cursor: Cursor, document: Document, is_test_file: bool)
         return Completion(label, "keyword", len(cursor.typed), "", about, plain, snippet, snippet.endswith("$0"))
 
     if document.version is None:
-        start = "Test ${1:name}:\n  workflow: $0" if is_test_file else "Workflow:\n  name: ${1:Name}"
+        start = "Test ${1:name}:\n  $0" if is_test_file else "Workflow:\n  name: ${1:Name}"
         yield offer("Rattish", "The first lines of every file.", "Rattish: 1", f"Rattish: 1\n\n{start}")
     if is_test_file:
-        yield offer("Test", "One run of a workflow, with mocks.", "Test ", "Test ${1:name}:\n  workflow: $0")
+        yield offer("Test", "One run of a workflow, with mocks.", "Test ", "Test ${1:name}:\n  $0")
         return
     if all(declaration.kind != "workflow" for declaration in document.declarations):
         yield offer("Workflow", "The workflow's name, inputs and outputs.", "Workflow:", "Workflow:\n  name: ${1:Name}")

@@ -11,6 +11,7 @@ from rattish_compiler.diagnostics.model import Diagnostic, Related
 from rattish_compiler.fixes import safe_fixes
 from rattish_grammar.problems import Fix
 from rattish_grammar.spans import Span
+from rattish_lsp.testfiles import links_in
 
 if TYPE_CHECKING:
     from rattish_lsp.protocol.session import Session
@@ -23,7 +24,7 @@ SEVERITIES = {
 
 
 def convert(diagnostic: Diagnostic, analysis: Analysis, uri: str, session: Session) -> types.Diagnostic:
-    """An error in a child workflow is shown on the call, and points to its own place."""
+    """An error in a child or a tested workflow is shown on the call, and points to its own place."""
     span, related = diagnostic.span, diagnostic.related
     message = " ".join([diagnostic.message, *diagnostic.suggestions])
     if child := diagnostic.file:
@@ -71,7 +72,7 @@ def actions(analysis: Analysis, within: Span, uri: str, session: Session) -> Ite
 
 
 def _call_of(child: Path, analysis: Analysis) -> Span:
-    """The `workflow-path` that names the child or, failing that, the one whose file names it."""
-    calls = [link for link in analysis.model.links if link.path.suffix.lower() in (".rattish", ".rad")]
+    """The value that names the child or, failing that, the one whose file names it."""
+    calls = [link for link in links_in(analysis) if link.path.suffix.lower() in (".rattish", ".rad")]
     calls.sort(key=lambda link: (link.path != child, child.name not in analysis.text_of(link.path)))
     return calls[0].span if calls else Span(0, 0)

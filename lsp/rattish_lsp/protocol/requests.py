@@ -121,10 +121,10 @@ def rename_everywhere(asked: Asked, params: types.RenameParams) -> types.Workspa
     session, analysis, name = asked.session, asked.analysis, params.new_name.strip()
     key = rename.renamable(analysis, asked.positions.offset(params.position)).key
     edits = {asked.source: rename.rename(analysis, key, name, session.files.read)}
-    if analysis.path and key[0] in ("input", "output"):
-        for other in session.files.everything(session.folders):
-            if other is not asked.source and analysis.path.name in other.text:
-                edits[other] = rename.rename_in_caller(session.files.analyse(other), analysis, key, name)
+    for other in session.files.referring_to(asked.source, session.folders):
+        user = session.files.analyse(other)
+        edits[other] = rename.rename_in_caller(user, analysis, key, name)
+        edits[other] += rename.rename_in_tests(user, analysis, key, name)
     changes = {
         source.uri: [types.TextEdit(session.positions(source.text).range(edit.span), edit.text) for edit in own]
         for source, own in edits.items()

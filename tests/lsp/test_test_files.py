@@ -1,0 +1,110 @@
+"""In a `*.test.rattish` file, the names are those of the workflow that is tested."""
+
+import pytest
+
+from rattish_compiler.analysis import analyse_file
+from rattish_grammar.problems import Edit
+from rattish_lsp.completion.complete import complete
+from rattish_lsp.explaining import hover
+from rattish_lsp.names import Destination, definition
+from rattish_lsp.rename import rename_in_tests
+from tests.lsp.marks import Marked
+
+WORKFLOW = """\
+Rattish: 1
+Workflow:
+  name: Poll
+  inputs:
+    host:
+      schema: {"type": "string"}
+      default: example.org
+Node poll:
+  type: loop
+  source:
+    type: count
+  collect:
+    replies: node.ask.output.text
+  to: ask
+Node ask:
+  type: bash-command
+  command: ping {{target}}
+  with:
+    target: input.host
+"""
+TEST = """\
+Rattish: 1
+Test ready:
+  workflow: poll.rattish
+  mock:
+    ask:
+      - stdout: ready
+  runs:
+    ask: 1
+  expect:
+    - len(node.poll.result.replies) == 1
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "poll.rattish").write_text(WORKFLOW)
+    return tmp_path / "poll.test.rattish"
+
+
+def marking(place, path):
+    return Marked(TEST.replace(place.translate(dict.fromkeys(map(ord, "«‸»"))), place, 1), path)
+
+
+@pytest.mark.parametrize(
+    ("lines", "present", "absent"),
+    [
+        ("  real: ask\n‸", "Test", "Node Workflow"),
+        ("  ‸", "workflow mock expect", "type"),
+        ("  workflow: ‸", "poll.rattish", ""),
+        ("  inputs:\n    ‸", "host", "ask"),
+        ("  items:\n    ‸", "poll", "ask"),
+        ("  real:\n    - ‸", "ask", ""),
+        ("  outcome: ‸", "pass fail", ""),
+        ("  mock:\n    a‸", "ask", ""),
+        ("  mock:\n    ask:\n      ‸", "stdout fail takes", "ask"),
+        ("  mock:\n    ask:\n      - stdout: no\n      - std‸", "stdout fail", ""),
+        ("  mock:\n    ask:\n      - takes: ‸", "1s", "stdout"),
+        ("  mock:\n    ask:\n      -\n        when: node.poll.output.‸", "index", ""),
+        ("  mock:\n    ask:\n      given:\n        ‸", "target", "stdout"),
+        ("  mock:\n    ask:\n      fail:\n        ‸", "message kind", "stdout"),
+        ("  expect:\n    - node.poll.result.‸", "replies iterations", ""),
+    ],
+)
+def test_completion(path, lines, present, absent):
+    marked = Marked(f"Rattish: 1\nTest ask:\n{lines}", path)
+
+    labels = {offer.label for offer in complete(marked.analysis, marked.lines, marked.cursor)}
+
+    assert labels >= set(present.split())
+    assert labels.isdisjoint(absent.split())
+
+
+def test_definition_leads_into_the_workflow(path):
+    marked = marking("a‸sk: 1", path)
+
+    found = definition(marked.analysis, marked.lines, marked.cursor)
+
+    assert found == Destination(file=path.with_name("poll.rattish"), line=14)
+
+
+@pytest.mark.parametrize(("place", "code"), [("rep‸lies", "replies: list of string"), ("exp‸ect", "expect: a list")])
+def test_hover(path, place, code):
+    marked = marking(place, path)
+
+    assert hover(marked.analysis, marked.lines, marked.cursor).code == code
+
+
+@pytest.mark.parametrize(
+    ("place", "key"), [("node.«poll»", ("node", "", "poll")), ("«replies»", ("collected", "poll", "replies"))]
+)
+def test_a_rename_in_the_workflow_reaches_the_test(path, place, key):
+    marked = marking(place, path)
+
+    edits = rename_in_tests(marked.analysis, analyse_file(path.with_name("poll.rattish")), key, "fresh")
+
+    assert edits == [Edit(marked.ranges[0], "fresh")]
