@@ -84,15 +84,14 @@ def read_binding(value: Value, site: Site) -> tree.Expression:
 
 
 def _literal_list(value: List, site: Site) -> tree.Expression:
-    if reference := next(
-        (each for each in value.items if isinstance(each, Scalar) and each.kind is Kind.REFERENCE), None
-    ):
-        message = "A list written with `- ` lines holds literals only."
-        hint = f"To make a list of values, write `list({reference.raw}, …)`. To keep this as text, quote it."
-        site.notes.report(INVALID_FIELD_VALUE.at(reference.span, message, hint=hint))
-    elif written := literal(value, "list", site.notes):
-        return tree.Literal(written.value, value, value.span)
-    return tree.Invalid(value.span)
+    for item in value.items:
+        if isinstance(item, Scalar) and isinstance(parse_binding(item).value, tree.Reference | tree.Call):
+            message = "A list written with `- ` lines holds literals only."
+            hint = f"To make a list of values, write `list({item.raw}, …)`. To keep this as text, quote it."
+            site.notes.report(INVALID_FIELD_VALUE.at(item.span, message, hint=hint))
+            return tree.Invalid(value.span)
+    written = literal(value, "list", site.notes)
+    return tree.Literal(written.value, value, value.span) if written else tree.Invalid(value.span)
 
 
 def _long_form(value: Map, site: Site, name_span: Span) -> tuple[tree.Expression, tree.Literal | None]:

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from rattish_compiler import types
 from rattish_compiler.contracts.fields import FieldSpec
 from rattish_compiler.diagnostics.codes.declarations import INVALID_FIELD_VALUE
-from rattish_compiler.lowering.bindings import Bound, mismatch, read_binding
+from rattish_compiler.diagnostics.codes.references import BINDING_TYPE_MISMATCH
+from rattish_compiler.lowering.bindings import read_binding
 from rattish_compiler.lowering.drafts import Draft, SourceDraft
 from rattish_compiler.lowering.site import Site
 from rattish_compiler.lowering.values import ANYTHING, Lowering, constant, lower_field, map_of
@@ -66,10 +67,12 @@ def _list(field: Field, spec: FieldSpec, site: Site) -> tuple[Term, types.Type]:
         return term or Constant([]), types.ANY
     else:
         checked = site.expression(read_binding(value, site))
-    bound = Bound(checked.term, checked.type, field.name.span, value.span)
-    if problem := mismatch(bound, types.list_of(types.ANY), f"`{field.name.text}`, which must be a list"):
-        hint = "To take text line by line, write `lines(…)`." if checked.type.kind == "string" else None
-        site.notes.report(replace(problem, hint=None if isinstance(checked.term, Constant) else hint))
+    if not types.fits(checked.type, types.list_of(types.ANY)):
+        hint = 'Write a JSON list, as in `["a", "b"]`.' if isinstance(checked.term, Constant) else None
+        if checked.type.kind == "string" and hint is None:
+            hint = "To take text line by line, write `lines(…)`."
+        message = f"`{field.name.text}` must be a list, but this is {checked.type}."
+        site.notes.report(BINDING_TYPE_MISMATCH.at(value.span, message, hint=hint))
     listed = checked.type.option("list")
     member = listed.item if listed and listed.item not in (None, types.NEVER) else None
     return checked.term, (member and types.widen(member, member)) or types.ANY

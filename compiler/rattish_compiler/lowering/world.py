@@ -28,7 +28,7 @@ from rattish_compiler.terms import Part
 
 type _Task = tuple[str, Work[Any]]
 
-# A state still widening after this many rounds becomes `any`.
+# A chain of loops can pass a wider type on, one loop a round. If it goes on this long, the states become `any`.
 _WIDENING_ROUNDS = 10
 # Finding a near name reads all the names, so it is done for this many mistakes only.
 _MOST_GUESSES = 50
@@ -57,6 +57,7 @@ class World:
         self._begun: set[_Task] = set()
         self._awaited: list[_Task] | None = None
         self._widened: dict[tuple[str, str], types.Type] = {}
+        self._states: dict[str, dict[str, types.Type]] = {}
         self._results: dict[str, types.Type] = {}
         self._products: dict[str, Product] = {}
         self._guesses: dict[str, list[str]] = {}
@@ -92,34 +93,34 @@ class World:
     def widen_states(self) -> None:
         """Give each state a type that holds its first value and all its updates."""
         loops = [draft.id for draft in self.drafts.values() if draft.step.is_loop and draft.block.value("update")]
-        rounds = 0
-        while True:
-            rounds += 1
+        for round in range(1, _WIDENING_ROUNDS + 1):
             changes = {}
             for loop in loops:
                 updates = self.settled(loop, lower_iteration).update
                 for name, old in self._state(loop).items():
                     if name in updates and (new := types.widen(old, updates[name].type) or old) != old:
-                        changes[loop, name] = new if rounds < _WIDENING_ROUNDS else types.ANY
+                        changes[loop, name] = new
             if not changes:
                 return
+            if round == _WIDENING_ROUNDS:
+                changes = {(loop, name): types.ANY for loop in loops for name in self._state(loop)}
             self._widened |= changes
-            self._done, self._begun, self._results = {}, set(), {}
+            self._done, self._begun, self._states, self._results = {}, set(), {}, {}
 
     def _opening(self, loop: str) -> Opening | None:
         start = self._if_settled(loop, lower_start)
         return start.opening if start else None
 
     def _state(self, loop: str) -> dict[str, types.Type]:
-        opening = self._opening(loop)
-        if opening is None:
-            return dict.fromkeys(self.drafts[loop].state_fields, types.ANY)
-        return {
-            name: types.union(
-                types.widen(bound.type, bound.type) or types.ANY, self._widened.get((loop, name), types.NEVER)
-            )
-            for name, bound in opening.state.items()
-        }
+        if loop not in self._states:
+            opening = self._opening(loop)
+            if opening is None:
+                return dict.fromkeys(self.drafts[loop].state_fields, types.ANY)
+            first = {name: types.widen(bound.type, bound.type) or types.ANY for name, bound in opening.state.items()}
+            self._states[loop] = {
+                name: types.union(type_, self._widened.get((loop, name), types.NEVER)) for name, type_ in first.items()
+            }
+        return self._states[loop]
 
     def part_type(self, node: str, part: Part) -> types.Type:
         draft = self.drafts[node]

@@ -112,8 +112,8 @@ def _route_fix(source: str, target: str, world: World, declarations: dict[str, D
             edits = (Edit(gap, ":\n    - "), after(field.span, f"\n    - {target}"))
         case _:
             return None
-    # After a loop the route might be meant for its body, and after a failure for a handler.
-    is_sure = not (draft.step.is_loop or draft.step.may_fail or draft.routes)
+    # Near a loop, the node might be meant for each item or for the end; after a failure, as a handler.
+    is_sure = not (draft.step.is_loop or world.flow.loops_around(source) or draft.step.may_fail or draft.routes)
     return Fix(f"Add `{name}: {target}` to `{source}`", edits, safe=is_sure)
 
 

@@ -22,6 +22,7 @@ WRONG = "INVALID_FIELD_VALUE"
         (command("with:", "  «n»:", "    default: 1"), "MISSING_FIELD", False),
         (command("with:", "  n:", "    «form»: 1"), "EXPECTED_TOKEN", True),
         (command("with:", "  n:", "    - «input.x»"), WRONG, False),
+        (command("with:", "  n:", "    - plain", "    - «run-id()»"), WRONG, False),
         (node("«bash-comand»", "command: echo hi"), "UNKNOWN_NODE_TYPE", True),
         (node("«bash_command»", "command: echo hi"), "INVALID_TOKEN", True),
         ("Node «a»:\n  command: echo hi", "MISSING_FIELD", False),

@@ -128,6 +128,17 @@ def test_the_body_is_checked_against_the_widened_state():
     check(text + loop("max-iterations: «node.reader.output.x»", name="inner"), "BINDING_TYPE_MISMATCH")
 
 
+@pytest.mark.parametrize(("length", "expected"), [(5, "number"), (40, "any")])
+def test_a_wider_type_is_passed_along_a_chain_of_loops_or_given_up(length, expected):
+    def link(n):
+        update = f"  total: {f'node.l{n - 1}.result.total' if n else 0.5}"
+        return loop(*STATE, "update:", update, f"then: l{n + 1}", name=f"l{n}")
+
+    text = "".join(map(link, range(length))) + binding(f"node.l{length - 1}.result.total", name=f"l{length}")
+
+    assert str(check(text).model.locals(f"l{length}")["x"]) == expected
+
+
 def test_a_state_that_wraps_itself_settles():
     assert analysed(loop("state:", "  deep: []", "update:", "  deep: list(state.deep)")).ok
 
