@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from rattish.report.options import RunName, print_json, refusals_reported
+from rattish.report.options import RunName, looking, print_json
 from rattish.report.wording import harmless
 from rattish_runtime.journal.catalog import find_run
 from rattish_runtime.journal.keys import path_of
@@ -30,7 +30,7 @@ def command(
 
     Example: rattish logs --failed --node upload
     """
-    with refusals_reported(), RunView(find_run(run)) as view:
+    with looking(), RunView(find_run(run)) as view:
         reader = LogReader(view, LogFilter(node, item, failed))
         printer = _Printer(view, output_format)
         try:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rattish.report.options import Format, print_json, refusals_reported
+from rattish.report.options import Format, looking, print_json
 from rattish.report.overview import info_json
 from rattish.report.wording import STATUS_WORDS, duration, harmless, local_time, size, table
 from rattish_runtime.journal.catalog import RunInfo, find_run, list_runs, remove_run
@@ -39,7 +39,7 @@ def command(
 
     Example: rattish runs --prune --older-than 7d
     """
-    with refusals_reported():
+    with looking():
         if not prune and (keep or older_than or unfinished):
             raise Refusal("--keep, --older-than and --unfinished choose what --prune removes. Add --prune.")
         here = (place or Path()).resolve()

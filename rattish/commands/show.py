@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rattish.report import overview
-from rattish.report.options import Format, RunName, print_json, refusals_reported
+from rattish.report.options import Format, RunName, looking, print_json
 from rattish.report.wording import harmless
 from rattish_compiler.atomic import replacing
 from rattish_runtime.journal.catalog import find_run
@@ -26,7 +26,7 @@ def command(
 
     Example: rattish show --html run.html
     """
-    with refusals_reported(), RunView(find_run(run)) as view:
+    with looking(), RunView(find_run(run)) as view:
         if html:
             _write_page(view, html)
         if output_format == "json":

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from typing import Annotated, Any, Literal
 
 import typer
@@ -23,7 +24,10 @@ Format = Annotated[Literal["text", "json"], typer.Option("--format", help="Text 
 
 
 @contextmanager
-def refusals_reported() -> Iterator[None]:
+def looking() -> Iterator[None]:
+    """Around a command: a `Refusal` becomes its message and status, and any text can be printed in any locale."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         yield
     except Refusal as refusal:

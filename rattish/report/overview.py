@@ -10,8 +10,9 @@ from msgspec import Struct, to_builtins
 from rattish.report.wording import STATUS_WORDS, duration, local_time, table
 from rattish_runtime.journal.catalog import RunInfo
 from rattish_runtime.journal.consent import counted
+from rattish_runtime.journal.failures import is_sequence_at
 from rattish_runtime.journal.header import iso_time
-from rattish_runtime.journal.keys import path_of
+from rattish_runtime.journal.keys import path_of, scopes_around
 from rattish_runtime.journal.view import FailedRun, LoopCounts, NodeCounts, RunView
 
 _NOTICES: Final = 20
@@ -99,12 +100,16 @@ def node_rows(nodes: list[NodeCounts], loops: list[LoopCounts]) -> list[list[str
     return rows
 
 
-def next_step(info: RunInfo, failed_items: int) -> str | None:
+def next_step(view: RunView, loops: list[LoopCounts]) -> str | None:
+    info = view.info
     if info.live:
         return f"Watch it: rattish logs {info.id} --follow"
     if info.status != "pass":
         return f"Finish it: rattish resume {info.id}"
-    return f"Retry the failed items: rattish resume {info.id} --retry-failed" if failed_items else None
+    for loop in loops:
+        if loop.failed and not any(is_sequence_at(view.graph, path) for path in scopes_around(loop.path + "/")):
+            return f"Retry the tolerated items: rattish resume {info.id} --retry-failed"
+    return None
 
 
 def as_text(view: RunView) -> Iterator[str]:
@@ -139,7 +144,7 @@ def as_text(view: RunView) -> Iterator[str]:
         yield from (f"  {name}: {shortened(value, 200)}" for name, value in outputs.items())
 
     steps = [f"Read their output: rattish logs {info.id} --failed"] if total else []
-    if step := next_step(info, sum(loop.failed for loop in loops)):
+    if step := next_step(view, loops):
         steps.append(step)
     if steps:
         yield ""

@@ -45,7 +45,7 @@ def page_of(view: RunView) -> str:
     status = STATUS_WORDS.get(info.status, info.status)
     style = Markup(files(__package__).joinpath("page.css").read_text(encoding="utf-8"))
     error = view.verdict["error"]
-    step = overview.next_step(info, sum(loop.failed for loop in loops))
+    step = overview.next_step(view, loops)
     lines = [error and error["message"], *view.notices(20), step]
     return html(t"""<!doctype html>
 <html lang="en">

@@ -51,6 +51,7 @@ def rig(tmp_path, monkeypatch):
 def test_show_counts_and_names_the_failed_items(rig):
     text = rattish("show")
     assert "Test: passed" in text and "1 of 3 done, 2 failed" in text and "each[1]/send  bob" in text
+    assert "--retry-failed" not in text, "it would do nothing in a loop with state"
     shown = as_json("show", rig.id[-6:])
     assert [(counts["succeeded"], counts["failed"]) for counts in shown["nodes"]] == [(1, 0), (3, 0), (1, 2)]
     assert [failed["key"] for failed in shown["failures"]] == ["each[1]/send", "each[2]/send"]

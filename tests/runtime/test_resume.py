@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from rattish_runtime.journal.catalog import find_run
+from rattish_runtime.journal.catalog import find_run, list_runs
 from rattish_runtime.journal.codec import Codec
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.journal import Journal
@@ -374,3 +374,14 @@ def test_a_renewed_secret_that_was_part_of_a_field_name_spoils_no_record(rig, mo
     monkeypatch.setenv("TOKEN", "new")
     expected = {"stdout": "new\n", "text": "new", "stderr": "", "exit_code": 0, "truncated": False}
     assert rig.resume().outputs == {"answer": expected}
+
+
+def test_a_journal_that_cannot_be_created_leaves_no_run(rig, monkeypatch):
+    def fill(database):
+        database.run("PRAGMA max_page_count = 1")
+        database.set_fact("filler", bytes(100_000))
+
+    monkeypatch.setattr(Database, "_tune", fill)
+    with pytest.raises(Refusal, match=r"the disk is full\. Make room, and try again"):
+        rig.run(three_items())
+    assert list(list_runs()) == []

@@ -42,6 +42,8 @@ def _address(file: Path) -> str:
 class Database:
     """A connection whose failures are `Refusal`s. Outside `transaction`, each statement commits."""
 
+    _is_unborn = False  # there is no run to resume yet
+
     def __init__(self, address: str, folder: Path) -> None:
         self.folder = folder
         try:
@@ -55,6 +57,7 @@ class Database:
         file = folder / FILE_NAME
         file.touch(0o600)
         database = cls(_address(file), folder)
+        database._is_unborn = True
         with database._closed_on_error():
             # Until the first record there is nothing to lose, so nothing waits for the disk.
             database.script("PRAGMA page_size = 1024; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL")
@@ -62,6 +65,7 @@ class Database:
                 database.script(_TABLES)
                 database.many("INSERT INTO facts VALUES (?, ?)", facts.items())
             database._tune()
+        database._is_unborn = False
         return database
 
     @classmethod
@@ -154,6 +158,7 @@ class Database:
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             cause = "the disk is full" if code == sqlite3.SQLITE_FULL else "the disk is full or failing"
             remedy = f" What it holds is safe. Make room, then: rattish resume {self.folder.name}"
+            remedy = " Make room, and try again." if self._is_unborn else remedy
         else:
             cause, remedy = str(error), ""
         return Refusal(f"Can't use the journal in {self.folder}: {cause}.{remedy}", "RATTISH_JOURNAL_UNAVAILABLE", 1)

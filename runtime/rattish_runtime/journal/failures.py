@@ -5,11 +5,17 @@ a loop that tolerates its item. What reaches the top is retried. The work is don
 """
 
 from collections.abc import Set
-from functools import cache
+from functools import cache, partial
 
 from rattish_compiler.graph import Graph
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.keys import container_of, node_at, path_of, scope_of, scopes_around
+
+
+def is_sequence_at(graph: Graph, path: str) -> bool:
+    """Whether it is a loop whose items build on each other, so that an old one can't be tried again by itself."""
+    node = node_at(graph, path)
+    return bool(node and node.loop and (node.loop.state or node.loop.source == "infinite"))
 
 
 def doom_failures(database: Database, graph: Graph, *, retry_tolerated: bool, mended: Set[str]) -> None:
@@ -20,11 +26,7 @@ def doom_failures(database: Database, graph: Graph, *, retry_tolerated: bool, me
         node = node_at(graph, path)
         return bool(node and node.allow_fail)
 
-    @cache
-    def is_sequence(path: str) -> bool:
-        """Its items build on each other, so an old one can't be tried again by itself."""
-        node = node_at(graph, path)
-        return bool(node and node.loop and (node.loop.state or node.loop.source == "infinite"))
+    is_sequence = cache(partial(is_sequence_at, graph))
 
     def status_of(key: str) -> str:
         return str(database.value("SELECT status FROM past JOIN records USING (stamp) WHERE past.key = ?", (key,)))

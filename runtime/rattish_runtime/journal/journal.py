@@ -7,6 +7,7 @@ repeats a recorded node. It does repeat one that was cut off, whose effects may 
 """
 
 import os
+import shutil
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -98,6 +99,8 @@ class Journal(History):
         with ExitStack() as on_error:
             try:
                 folder.mkdir(0o700, exist_ok=True)
+                if not any(folder.iterdir()):
+                    on_error.callback(shutil.rmtree, folder, ignore_errors=True)
                 lock = Lock(folder)
                 on_error.callback(lock.release)
                 journal = cls(Database.create(folder, facts), lock, header, secrets)
