@@ -10,7 +10,7 @@ from msgspec import Struct
 from rattish.paths import shown_path, workflow_file
 from rattish.reporting import report
 from rattish_compiler import stored
-from rattish_compiler.analysis import Analysis, analyse_file
+from rattish_compiler.analysis import Analysis, analyse_file, is_test_file
 from rattish_compiler.graph import Graph
 from rattish_runtime.outcomes import Refusal
 
@@ -24,6 +24,8 @@ class Loaded(Struct, frozen=True):
 def load_graph(path: Path, show: Callable[[Analysis], None] | None = report) -> Loaded:
     """Compile a workflow, or read a compiled one. Unless `show` takes the diagnostics, a refusal holds them."""
     file = Path(os.path.abspath(workflow_file(path)))
+    if is_test_file(file):
+        raise Refusal(f"{shown_path(file)} holds tests, not a workflow. Run them with `rattish test`.")
     try:
         graph = stored.load_graph(file.read_bytes()) if file.suffix.lower() == ".json" else _compiled(file, show)
     except OSError as error:
