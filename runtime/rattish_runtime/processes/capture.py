@@ -23,39 +23,31 @@ class Relay:
         if pending:
             text, used = utf_8_decode(pending, "replace", not data)
             self._undecoded = pending[used:]
-            if text:
-                self._keep(text, used)
-                if self.write:
-                    self.write(self._channel, text)
-
-    def _keep(self, text: str, size: int) -> None:
-        pass
+            if text and self.write:
+                self.write(self._channel, text)
 
 
 class Capture(Relay):
-    """Past its limit, in bytes, only the beginning and the end are kept."""
+    """Past its limit only the beginning and the end are kept."""
 
     def __init__(self, channel: Channel, write: Callable[[Channel, str], None] | None) -> None:
         super().__init__(channel, write)
-        self._room = STDOUT_LIMIT if channel == "stdout" else STDERR_LIMIT
-        self._pieces: list[str] = []
+        self._limit = STDOUT_LIMIT if channel == "stdout" else STDERR_LIMIT
+        self._kept = bytearray()
         self.truncated = False
 
-    def _keep(self, text: str, size: int) -> None:
-        if self.truncated:
-            self._pieces[-1] = (self._pieces[-1] + text)[-_EXCERPT:]
-            return
-        self._pieces.append(text)
-        self._room -= size
-        if self._room < 0:
-            whole = "".join(self._pieces)
-            self._pieces = [whole[:_EXCERPT], whole[-_EXCERPT:]]
+    def __call__(self, data: bytes) -> None:
+        self._kept += data
+        if self.truncated or len(self._kept) > self._limit:
             self.truncated = True
+            del self._kept[_EXCERPT:-_EXCERPT]
+        super().__call__(data)
 
     @property
     def text(self) -> str:
-        if not self.truncated:
-            return "".join(self._pieces)
-        # Cut at line ends, since a secret that is cut in two would no longer be masked.
-        beginning, end = self._pieces
-        return beginning[: beginning.rfind("\n") + 1] + "[…]\n" + end.partition("\n")[2]
+        kept = self._kept
+        if self.truncated:
+            # Cut at line ends, since a secret that is cut in two would no longer be masked.
+            beginning = kept[: kept.rfind(b"\n", 0, _EXCERPT) + 1]
+            kept = beginning + "[…]\n".encode() + kept[_EXCERPT:].partition(b"\n")[2]
+        return kept.decode("utf-8", "replace")

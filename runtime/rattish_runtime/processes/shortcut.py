@@ -70,6 +70,9 @@ class Shortcut:
         folders = inherited.get("PATH", b"").removeprefix(b"PATH=").split(b":")
         if not _BUSY_SHELL.isdisjoint(inherited) or not all(folder.startswith(b"/") for folder in folders):
             return None
+        # The first shell under sshd reads ~/.bashrc.
+        if inherited.keys() & {"SSH_CLIENT", "SSH2_CLIENT"} and inherited.get("SHLVL", b"SHLVL=0") == b"SHLVL=0":
+            return None
         commands = await self._answer(b"compgen -b -k -A function", inherited)
         variables = await self._answer(b"compgen -v", {})
         listing = await self._answer(b"env -0", inherited)
