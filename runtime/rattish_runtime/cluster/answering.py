@@ -1,5 +1,8 @@
 """Answers the process and Python nodes from a cluster, and all others on this machine."""
 
+# Much of Dask has no annotations.
+# mypy: allow-untyped-calls
+
 import logging
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager

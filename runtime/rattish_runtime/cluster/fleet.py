@@ -1,11 +1,14 @@
 """The workers that a run can use, as they come and go."""
 
+# Much of Dask has no annotations.
+# mypy: allow-untyped-calls
+
 import asyncio
 from contextlib import suppress
 from typing import Self
 
 from distributed import Client
-from distributed.comm import connect
+from distributed.comm.core import connect
 
 from rattish_runtime.cluster import host, messages
 from rattish_runtime.cluster.link import Link, WorkerLost

@@ -3,6 +3,9 @@
 Invariant: when the connection ends, for whatever reason, so does everything that was started through it.
 """
 
+# Much of Dask has no annotations.
+# mypy: allow-untyped-calls
+
 import asyncio
 import os
 import threading
@@ -11,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from distributed import Worker, get_worker, secede
-from distributed.comm import Comm
+from distributed.comm.core import Comm
 
 from rattish_compiler.expressions.text import mask
 from rattish_compiler.values import Json

@@ -3,7 +3,7 @@
 import asyncio
 from itertools import count
 
-from distributed.comm import Comm
+from distributed.comm.core import Comm
 
 from rattish_compiler.values import Json
 from rattish_runtime.attempts import Attempt

@@ -62,8 +62,14 @@ async def _work(scheduler: str, scratch: str) -> None:
     """Until the scheduler goes, as it does with a killed caller."""
     threads = max(1, (os.process_cpu_count() or 1) // _WORKERS)
     with dask.config.set({"distributed.worker.http.routes": []}):
-        settings = {"nthreads": threads, "memory_limit": 0, "local_directory": scratch, "death_timeout": _SLOWEST_START}
-        async with Worker(scheduler, **LOOPBACK | settings) as worker:
+        async with Worker(
+            scheduler,
+            nthreads=threads,
+            memory_limit=0,
+            local_directory=scratch,
+            death_timeout=_SLOWEST_START,
+            **LOOPBACK,
+        ) as worker:
             await worker.finished()
 
 

@@ -1,5 +1,8 @@
 """What the caller and a host say to each other. They are pickled, as all that Dask sends is."""
 
+# Much of Dask has no annotations.
+# mypy: allow-untyped-calls
+
 import asyncio
 import pickle
 from collections.abc import AsyncIterator
@@ -9,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from distributed.comm import Comm, CommClosedError
+from distributed.comm.core import Comm, CommClosedError
 from msgspec import Struct
 
 from rattish_compiler.graph import Node
