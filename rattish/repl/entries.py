@@ -1,0 +1,46 @@
+"""From lines to entries, in the same way for a pipe, a paste and typing."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+type Entry = str | list[str]
+"""A command or an expression; or declarations that arrived together, each with the comments above it."""
+
+# `node.a.output` and `node["a"]` are expressions.
+HEADER = re.compile(r"(?:workflow|rattish|radish)\s*(?::|$)|(?:node|test)(?:\s*:|\s+[\w-])", re.IGNORECASE)
+
+
+def entries(lines: Iterable[str | None]) -> Iterator[Entry]:
+    """None stands for a wait for input. An empty line ends a block, unless more of the block is already there."""
+    blocks: list[list[str]] = []
+    loose: list[str] = []  # comments and empty lines, which belong to whatever comes next
+    for line in lines:
+        if line is None:
+            if blocks and loose and not loose[-1].strip():
+                yield _joined(blocks)
+                blocks = []
+        elif not line.strip() or line.startswith("#") or (not blocks and line.lstrip().startswith("#")):
+            loose.append(line)
+        elif HEADER.match(line):
+            blocks.append([*loose, line])
+            loose = []
+        elif blocks and line[0] in " \t]}":
+            blocks[-1] += [*loose, line]
+            loose = []
+        else:
+            if blocks:
+                yield _joined(blocks, loose)
+            blocks, loose = [], []
+            yield line.strip()
+    if blocks:
+        yield _joined(blocks, loose)
+
+
+def _joined(blocks: list[list[str]], closing_comments: Iterable[str] = ()) -> list[str]:
+    blocks[-1] += closing_comments
+    return [re.sub(r"\A\s*\n|\n\s*\Z", "", "\n".join(block)) for block in blocks]
+
+
+def ends_in_block(text: str) -> bool:
+    """Whether an indented line after this text would go on with a declaration."""
+    return isinstance([None, *entries(text.split("\n"))][-1], list)

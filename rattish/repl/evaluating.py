@@ -1,0 +1,87 @@
+"""Expressions, checked as if they were written where the run is stopped."""
+
+from msgspec import Struct
+
+from rattish.repl.session import Session
+from rattish.repl.snapshot import Snapshot
+from rattish_compiler import types
+from rattish_compiler.diagnostics.codes.syntax import from_problem
+from rattish_compiler.diagnostics.model import has_errors
+from rattish_compiler.expressions.check import check_expression
+from rattish_compiler.expressions.evaluate import required
+from rattish_compiler.expressions.scope import Checked, Resolved
+from rattish_compiler.lowering.readings import PARTS
+from rattish_compiler.terms import Root, Term, references
+from rattish_compiler.values import ABSENT, EvaluationError
+from rattish_grammar.expression_tree import Outcome, Reference
+from rattish_grammar.expressions import parse_expression_text
+from rattish_runtime.outcomes import Refusal
+
+_NAMED_ROOTS: tuple[Root, ...] = ("input", "state", "trigger")
+
+
+def check(session: Session, text: str, *, as_condition_of: str | None = None) -> Checked | None:
+    """None if it has errors, which are shown."""
+    parsed = parse_expression_text(text)
+    model, stop = session.workbook.analysis.model, session.stop
+    if as_condition_of:
+        checked = model.check(parsed.value, as_condition_of, is_condition=True)
+    elif stop is None:
+        checked = model.check(parsed.value)
+    elif stop.model:
+        checked = stop.model.check(parsed.value, stop.node.id, stop.field)
+    else:
+        checked = check_expression(parsed.value, _ByValue(stop.snapshot))
+    found = [*map(from_problem, parsed.problems), *checked.diagnostics]
+    session.printer.diagnostics(found, text)
+    return None if has_errors(found) else checked
+
+
+def evaluate(session: Session, text: str) -> None:
+    if checked := check(session, text):
+        snapshot = session.seen()
+        try:
+            value = required(checked.term)(snapshot)
+        except EvaluationError as error:
+            raise Refusal(f"{error} {_advice(session, checked.term, snapshot)}".rstrip()) from None
+        type_ = types.type_of(value) if checked.type == types.ANY else checked.type
+        session.printer.value(value, str(type_))
+
+
+def show_type(session: Session, text: str) -> None:
+    if checked := check(session, text):
+        session.printer.answer(str(checked.type))
+        whole = checked.type.option("list")
+        record = (whole.item if whole and whole.item else checked.type).option("object")
+        for name, member in record.members.items() if record else ():
+            session.printer.answer(f"  {name}: {member.type}", f"  # {member.about}" * bool(member.about))
+
+
+def _advice(session: Session, term: Term, snapshot: Snapshot) -> str:
+    for reference in references(term):
+        if reference.root == "node" and reference.part != "item" and reference.name not in snapshot.results:
+            return f"`{reference.name}` hasn't run." + f" Try :run {reference.name}" * (session.stop is None)
+        if reference.root == "input" and snapshot.read(reference) is ABSENT and session.stop is None:
+            return f"Give it with :input {reference.name}=VALUE"
+    return ""
+
+
+class _ByValue(Struct):
+    """Resolves names for a past run whose workflow's text is lost, so that no type is known."""
+
+    snapshot: Snapshot
+
+    def resolve(self, reference: Reference) -> Resolved:
+        root = reference.root.key
+        name, second, *_ = [*(str(each.key).lower() for each in reference.selectors), "", ""]
+        part = next((each for each in PARTS if each == second), None)
+        if root == "node" and part:
+            is_item = part == "output" and name in self.snapshot.items
+            return Resolved("node", name, types.ANY, 2, "item" if is_item else part)
+        for known in _NAMED_ROOTS:
+            if root == known:
+                return Resolved(known, name, types.ANY, 1)
+        return Resolved("local", root, types.ANY)
+
+    def outcome(self, outcome: Outcome) -> None:
+        pass
