@@ -1,7 +1,7 @@
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import batched
 from pathlib import Path
-from typing import Final, Literal
+from typing import TYPE_CHECKING, Final, Literal
 
 from rattish_compiler.contracts.retrieval import LocalVectorize, LocalVectorizeOutput
 from rattish_compiler.text_lines import DataError
@@ -12,12 +12,12 @@ from rattish_runtime.files.reading import missing, naming, read_text
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.retrieval import loading
-from rattish_runtime.retrieval.index import VERSION, Entry, Index, Recipe, Stamp, Vector, read_index, write_index
-from rattish_runtime.retrieval.words import word_vector
+from rattish_runtime.retrieval.index import VERSION, Entry, Index, Recipe, Stamp, read_index, write_index
+from rattish_runtime.retrieval.words import WordCounter
 from rattish_runtime.steps import SLOW, Steps, run_steps
 
-type Embed = Callable[[Sequence[str]], Sequence[Vector]]
-type Chunk = tuple[str, int, str, Stamp]  # its file, its number there, its text
+if TYPE_CHECKING:
+    from rattish_runtime.retrieval.embedding import Embedder
 
 _BATCH: Final = 32
 
@@ -49,9 +49,8 @@ async def run(config: LocalVectorize, job: Job) -> LocalVectorizeOutput:
         embedding_model=name,
         model_fingerprint=model.fingerprint if model else None,
     )
-    embed: Embed = model.embed if model else lambda texts: [word_vector(text) for text in texts]
     notices: list[str] = []
-    output = await run_steps(_update(index_path, recipe, config.mode, embed, notices))
+    output = await run_steps(_update(index_path, recipe, config.mode, model, notices))
     for notice in notices:
         job.notice(notice)
     return output
@@ -63,23 +62,18 @@ def _source(root: Path, written: str) -> Path:
     return source
 
 
-def _update(path: Path, recipe: Recipe, mode: str, embed: Embed, notices: list[str]) -> Steps[LocalVectorizeOutput]:
+def _update(
+    path: Path, recipe: Recipe, mode: str, model: Embedder | None, notices: list[str]
+) -> Steps[LocalVectorizeOutput]:
     yield SLOW
-    old = read_index(path) if path.exists() else None
-    known = old.entries if old and old.metadata == recipe else None
-    chunks = yield from _read_chunks(recipe, path, notices)
-    current = known is not None and chunks == [(e.path, e.chunk, e.text, e.metadata) for e in known]
+    entries = yield from _read_chunks(recipe, path, notices)
+    current, known = _compare(path, recipe, entries)
 
     status: Literal["current", "stale", "updated"] = "current" if current else "stale"
     if mode == "full" or (mode == "incremental" and not current):
-        # Vectors are reused by their text, so a file that was renamed or saved again unchanged costs nothing.
-        vectors = {entry.text: entry.vector for entry in known or () if mode != "full"}
-        new_texts = sorted({text for _, _, text, _ in chunks} - vectors.keys(), key=lambda text: (len(text), text))
-        for texts in batched(new_texts, _BATCH, strict=False):
-            vectors.update(zip(texts, embed(texts), strict=True))
-            yield None
-        entries = [Entry(file, number, text, vectors[text], stamp) for file, number, text, stamp in chunks]
-        write_index(path, Index(VERSION, recipe, entries))
+        reused = {} if mode == "full" else known
+        index = yield from (_by_model(recipe, entries, model, reused) if model else _by_words(recipe, entries))
+        write_index(path, index)
         status = "updated"
     return {
         "source_path": recipe.source_root,
@@ -87,16 +81,41 @@ def _update(path: Path, recipe: Recipe, mode: str, embed: Embed, notices: list[s
         "mode": mode,
         "status": status,
         "current": current,
-        "file_count": len({chunk[0] for chunk in chunks}),
-        "chunk_count": len(chunks),
+        "file_count": len({entry.path for entry in entries}),
+        "chunk_count": len(entries),
     }
 
 
-def _read_chunks(recipe: Recipe, index_path: Path, notices: list[str]) -> Steps[list[Chunk]]:
+def _by_words(recipe: Recipe, entries: list[Entry]) -> Steps[Index]:
+    counter = WordCounter()
+    for entry in entries:
+        counter.add(entry.text)
+        yield None
+    return Index(VERSION, recipe, entries, words=counter.table())
+
+
+def _by_model(recipe: Recipe, entries: list[Entry], model: Embedder, known: dict[str, bytes]) -> Steps[Index]:
+    # Like lengths together, so that little is spent on padding.
+    new_texts = sorted({entry.text for entry in entries} - known.keys(), key=lambda text: (len(text), text))
+    for texts in batched(new_texts, _BATCH, strict=False):
+        known.update(zip(texts, model.embed(texts), strict=True))
+        yield None
+    return Index(VERSION, recipe, entries, vectors=[known[entry.text] for entry in entries])
+
+
+def _compare(path: Path, recipe: Recipe, entries: list[Entry]) -> tuple[bool, dict[str, bytes]]:
+    """Whether the index that is there is current, and its vectors by text: a renamed file then costs nothing."""
+    old = read_index(path) if path.exists() else None
+    if old is None or old.metadata != recipe:
+        return False, {}
+    return old.entries == entries, dict(zip((entry.text for entry in old.entries), old.vectors, strict=False))
+
+
+def _read_chunks(recipe: Recipe, index_path: Path, notices: list[str]) -> Steps[list[Entry]]:
     source = Path(recipe.source_root)
     pattern = f"**/{recipe.glob}" if recipe.recursive and not recipe.glob.startswith("**/") else recipe.glob
     names = selection(pattern, ("**/.git",)).walk(str(source)) if source.is_dir() else iter([""])
-    chunks: list[Chunk] = []
+    chunks: list[Entry] = []
     skipped: list[str] = []
     for name in names:
         yield None
@@ -108,15 +127,15 @@ def _read_chunks(recipe: Recipe, index_path: Path, notices: list[str]) -> Steps[
                 raise NodeError("configuration", f"{file} is not a text file.")
             skipped.append(name)
             continue
-        stamp = Stamp(status.st_size, status.st_mtime_ns)
+        path, stamp = str(file), Stamp(status.st_size, status.st_mtime_ns)
         starts = range(0, len(text) or 1, recipe.chunk_size - recipe.chunk_overlap)
-        chunks += [(str(file), n, text[start : start + recipe.chunk_size], stamp) for n, start in enumerate(starts)]
+        chunks += [Entry(path, n, text[start : start + recipe.chunk_size], stamp) for n, start in enumerate(starts)]
     if skipped:
         shown = ", ".join(skipped[:5]) + (f" and {len(skipped) - 5} more" if len(skipped) > 5 else "")
         notices.append(f"Not indexed, because they aren't text: {shown}.")
     if not chunks:
         notices.append(f"No text file in {source} matches {recipe.glob}, so the index is empty.")
-    return chunks
+    return sorted(chunks, key=lambda entry: entry.path)
 
 
 def _text_of(file: Path, encoding: str) -> str | None:

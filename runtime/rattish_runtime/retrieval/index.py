@@ -8,11 +8,9 @@ from msgspec import Struct
 
 from rattish_compiler.atomic import replacing
 from rattish_runtime.outcomes import NodeError
+from rattish_runtime.retrieval.words import WordTable
 
-VERSION: Final = 2
-
-# Weights by word, or a model's numbers, which JSON holds in base64.
-type Vector = dict[str, float] | bytes
+VERSION: Final = 3
 
 
 class Recipe(Struct, frozen=True, omit_defaults=True):
@@ -39,18 +37,27 @@ class Entry(Struct, frozen=True, gc=False):
     path: str
     chunk: int
     text: str
-    vector: Vector
     metadata: Stamp
 
 
-class Index(Struct, frozen=True):
+class Index(Struct, frozen=True, omit_defaults=True):
     version: int
     metadata: Recipe
-    entries: list[Entry]
+    entries: list[Entry]  # by path, then chunk
+    words: WordTable | None = None
+    vectors: list[bytes] = []  # a model's, one for each entry
+
+
+class _AnyRecipe(Struct):
+    source_root: str
+    embedding_strategy: str
 
 
 class _AnyVersion(Struct):
+    """Enough to tell an index from other JSON, which must not be overwritten."""
+
     version: int
+    metadata: _AnyRecipe
     entries: msgspec.Raw
 
 

@@ -1,8 +1,8 @@
 """Getting an embedding model, once for the run. Nothing heavy is imported until one is wanted."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
 from rattish_runtime.extras import require_extra
@@ -13,7 +13,7 @@ from rattish_runtime.threads import abandonable
 if TYPE_CHECKING:
     from rattish_runtime.retrieval.embedding import Embedder
 
-EXTRA: Final = ("embeddings", "onnxruntime", "tokenizers", "numpy", "huggingface_hub")
+EXTRA: Final = ("embeddings", "sentence_transformers")
 
 
 def model_name(site: Site, written: str) -> str:
@@ -24,12 +24,17 @@ def model_name(site: Site, written: str) -> str:
 
 async def embedder(site: Site, name: str) -> Embedder:
     require_extra(*EXTRA)
-    from rattish_runtime.retrieval.embedding import Embedder, download
+    if name.startswith("/"):
+        require_folder(Path(name))
+
+    def make() -> Embedder:
+        # The import alone takes seconds, which the rest of the run shouldn't wait for.
+        from rattish_runtime.retrieval.embedding import Embedder
+
+        return Embedder(name)
 
     @asynccontextmanager
     async def load() -> AsyncIterator[Embedder]:
-        folder = resolve_path(site.root, name) if name.startswith("/") else await abandonable(lambda: download(name))
-        require_folder(folder)
-        yield await asyncio.to_thread(Embedder, name, folder)
+        yield await abandonable(make)
 
-    return await site.shared((Embedder, name), load)
+    return await site.shared(("embedder", name), load)

@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from rattish_runtime.handlers import local_vectorize
-
 INDEX = {"source_path": "notes", "index_path": "out/index.json"}
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @pytest.fixture
@@ -54,6 +53,14 @@ async def test_words_are_found_in_any_script(nodes, notes):
         assert [file for file, _ in await found(nodes, query, score_threshold=0.01)] == [name]
 
 
+async def test_a_repeated_word_counts_each_time(nodes, notes):
+    notes(a="cats", b="rats rats rats rats eat eat eat", c="dogs", d="rats eat")
+    await nodes.run("local-vectorize", **INDEX)
+
+    assert await found(nodes, "rats", top_k=3) == [("b", 0.8), ("d", 0.7071), ("a", 0)]
+    assert await found(nodes, "eat eat rats", top_k=2) == [("d", 0.9487), ("b", 0.8944)]
+
+
 async def test_chunks_overlap(nodes, notes, tmp_path):
     notes(a="0123\r\n56789".encode("utf-8-sig"), empty="")
 
@@ -64,7 +71,7 @@ async def test_chunks_overlap(nodes, notes, tmp_path):
     assert (output["file_count"], output["chunk_count"]) == (2, 4)
 
 
-async def test_only_what_changed_is_redone(nodes, notes, tmp_path, monkeypatch):
+async def test_an_index_is_written_only_when_files_change(nodes, notes, tmp_path):
     async def status(**fields):
         return (await nodes.run("local-vectorize", **INDEX, **fields))["status"]
 
@@ -74,13 +81,10 @@ async def test_only_what_changed_is_redone(nodes, notes, tmp_path, monkeypatch):
     assert [await status(), await status(), await status(mode="full")] == ["updated", "current", "updated"]
     assert await found(nodes, "new", score_threshold=0.1) == []
 
-    embedded, word_vector = [], local_vectorize.word_vector
-    monkeypatch.setattr(local_vectorize, "word_vector", lambda text: embedded.append(text) or word_vector(text))
     notes(a="new rats")
     (tmp_path / "notes/c").unlink()
 
     assert [await status(mode="validate"), await status()] == ["stale", "updated"]
-    assert embedded == ["new rats"]
     assert await found(nodes, "new") == [("a", 0.7071), ("b", 0)]
 
 
@@ -105,14 +109,23 @@ async def test_text_in_another_encoding_is_named_and_not_skipped(nodes, notes):
     assert await found(nodes, "café") == [("menu", 1)]
 
 
-async def test_a_file_that_is_no_index_is_never_overwritten(nodes, notes, tmp_path):
+@pytest.mark.parametrize("content", ['{"version": 1}', '{"version": 1, "metadata": {}, "entries": ["my diary"]}'])
+async def test_a_file_that_is_no_index_is_never_overwritten(nodes, notes, tmp_path, content):
     notes(a="rats")
-    (tmp_path / "data.json").write_text('{"version": 1}')
+    (tmp_path / "data.json").write_text(content)
 
     failure = await nodes.failure("local-vectorize", source_path="notes", index_path="data.json", mode="full")
 
     assert "is not a search index" in failure.message
-    assert (tmp_path / "data.json").read_text() == '{"version": 1}'
+    assert (tmp_path / "data.json").read_text() == content
+
+
+async def test_a_damaged_index_is_named(nodes, notes, tmp_path):
+    notes(a="rats")
+    await nodes.run("local-vectorize", **INDEX)
+    (path := tmp_path / "out/index.json").write_text(path.read_text().replace("[[0],[1]]", "[[7],[1]]"))
+
+    assert "is damaged" in (await nodes.failure("local-search", index_path="out/index.json", query="rats")).message
 
 
 async def test_a_search_cannot_ask_for_another_strategy(nodes, notes):
@@ -124,27 +137,48 @@ async def test_a_search_cannot_ask_for_another_strategy(nodes, notes):
     assert "was built with hash_token_v1" in failure.message
 
 
-async def test_a_folder_without_a_model_says_what_it_lacks(nodes, notes):
+@pytest.mark.full
+async def test_a_folder_without_a_model_says_what_is_wanted(nodes, notes):
     notes(a="rats")
 
     failure = await nodes.failure("local-vectorize", embedding_strategy="model", embedding_model="notes", **INDEX)
 
-    assert "lacks onnx/model.onnx" in failure.message
+    assert "name of a sentence-transformers model" in failure.message
 
 
 @pytest.mark.full
 async def test_a_model_finds_a_paraphrase_with_no_word_in_common(nodes, notes, downloads):
     notes(car="My automobile refuses to start", cake="Whisk eggs with sugar", tax="Invoices are due monthly", blank="")
     notes(long="1 2 3 4 5 6 7 8 9 " * 60 + "Penguins live in Antarctica. " * 4, short="1 2 3 4 5 6 7 8 9 " * 60)
-    model = {"embedding_strategy": "model", "embedding_model": "Xenova/all-MiniLM-L6-v2", "chunk_size": 2000}
+    model = {"embedding_strategy": "model", "embedding_model": MODEL, "chunk_size": 2000}
     await nodes.run("local-vectorize", **model, **INDEX)
 
     (best, score), (_, runner_up), *_ = await found(nodes, "the car engine is dead")
 
     assert best == "car"
     assert score > runner_up + 0.2
-    # Those words lie beyond the model's 512 tokens.
+    # Those words lie beyond the model's 256 tokens.
     scores = dict(await found(nodes, "birds of the south pole", top_k=9, score_threshold=-1))
     assert scores["long"] > scores["short"] + 0.05
     assert scores["blank"] == 0
     assert (await nodes.run("local-vectorize", **model, **INDEX))["status"] == "current"
+
+
+@pytest.mark.full
+async def test_a_model_in_a_folder_embeds_only_new_text(nodes, notes, downloads, tmp_path, monkeypatch):
+    from sentence_transformers import SentenceTransformer
+
+    from rattish_runtime.retrieval.embedding import Embedder
+
+    SentenceTransformer(MODEL).save(str(tmp_path / "model"), create_model_card=False)
+    model = {"embedding_strategy": "model", "embedding_model": "model"}
+    notes(car="My automobile refuses to start", cake="Whisk eggs with sugar")
+    await nodes.run("local-vectorize", **model, **INDEX)
+    embedded, embed = [], Embedder.embed
+    monkeypatch.setattr(Embedder, "embed", lambda self, texts: embedded.extend(texts) or embed(self, texts))
+    notes(bill="Invoices are due monthly")
+
+    await nodes.run("local-vectorize", **model, **INDEX)
+
+    assert embedded == ["Invoices are due monthly"]
+    assert [(await found(nodes, query))[0][0] for query in ("payment", "baking")] == ["bill", "cake"]
