@@ -93,8 +93,7 @@ def _sdk(endpoint: Endpoint) -> ModuleType:
 
 async def _client[C](make: type[C], endpoint: Endpoint, site: Site) -> C:
     sdk = _sdk(endpoint)
-    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=64)
-    http = await site.shared("models", lambda: BoundedClient(limits=limits))
+    http = await site.shared("models", BoundedClient)
     # Given no key at all, an SDK would look for one of the user's, and send that.
     key = endpoint.key or "none"
     headers = {}

@@ -7,6 +7,8 @@ from typing import Any, Final
 
 import httpx2
 
+from rattish_runtime.network.proxies import ProxiedClient
+
 LARGEST_RESPONSE: Final = 64 << 20
 _LONGEST_WAIT: Final = 300
 
@@ -28,11 +30,11 @@ async def read_up_to(response: httpx2.Response, limit: int) -> tuple[bytes, bool
     return bytes(content), False
 
 
-class BoundedClient(httpx2.AsyncClient):
+class BoundedClient(ProxiedClient):
     """A client to hand to an SDK, which would otherwise read a response of any size."""
 
     def __init__(self, *, event_streams: bool = False, **options: Any) -> None:
-        super().__init__(timeout=None, **options)
+        super().__init__(**options)
         self._passes_event_streams = event_streams
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:

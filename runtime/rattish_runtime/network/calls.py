@@ -6,6 +6,7 @@ import re
 import socket
 import ssl
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Final
 
 import httpx2
@@ -20,6 +21,7 @@ from rattish_runtime.job import Job, Preflight, Site
 from rattish_runtime.network import policy
 from rattish_runtime.network.bodies import LARGEST_RESPONSE, Oversized, read_up_to, retry_advice
 from rattish_runtime.network.pool import Pool, pinned
+from rattish_runtime.network.proxies import ProxiedClient, proxy_is_set
 from rattish_runtime.outcomes import NodeError
 
 _TOKEN: Final = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -92,11 +94,22 @@ def is_written(job: Job, field: str, url: httpx2.URL) -> bool:
 async def fetch(site: Site, request: httpx2.Request, *, trusted: bool, allowlist: Sequence[str], limit: int) -> Reply:
     """May raise `policy.Forbidden`, `httpx2.RequestError` or `OSError`."""
     pool = await site.shared("http", Pool)
+    behind_proxy = await site.shared("proxy is set", lambda: nullcontext(proxy_is_set()))
+    host = request.url.raw_host.decode()
+    trusted = trusted or policy.is_listed(host, allowlist)
     try:
-        host = request.url.raw_host.decode()
-        addresses = () if trusted else await policy.checked_addresses(host, allowlist, policy.system_resolver)
-        with pinned.set(addresses):
-            response = await pool.handle_async_request(request)
+        if trusted and behind_proxy:
+            # Sent as it was built, so the client adds no cookie.
+            response = await (await site.shared("proxied", ProxiedClient)).send(request, stream=True)
+        else:
+            addresses = () if trusted else await policy.checked_addresses(host, allowlist, policy.system_resolver)
+            with pinned.set(addresses):
+                response = await pool.handle_async_request(request)
+    except (httpx2.ConnectError, httpx2.ProxyError, socket.gaierror) as error:
+        if behind_proxy:
+            direct = f'A host from data goes through the proxy only if network-allowlist names it, as "{host}"'
+            error.add_note("The environment names a proxy: check it, and NO_PROXY" if trusted else direct)
+        raise
     except UnicodeError:
         raise httpx2.ConnectError("the host's name has an empty or overlong part") from None
     response.request = request
@@ -104,7 +117,12 @@ async def fetch(site: Site, request: httpx2.Request, *, trusted: bool, allowlist
 
 
 def cause_of(error: BaseException) -> str:
-    """Why a connection failed. The libraries' own messages are often empty, so this looks beneath them."""
+    """Why a connection failed, with any advice that was noted on the way."""
+    return ". ".join([_root_cause(error), *getattr(error, "__notes__", ())])
+
+
+def _root_cause(error: BaseException) -> str:
+    """The libraries' own messages are often empty, so this looks beneath them."""
     cause: BaseException | None = error
     while cause is not None:
         match cause:

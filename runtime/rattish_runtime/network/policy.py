@@ -40,7 +40,7 @@ async def system_resolver(host: str) -> list[str]:
 async def checked_addresses(host: str, allowlist: Sequence[str], resolve: Resolver) -> tuple[str, ...]:
     """The addresses at which `host` may be reached. The connection must go to one of these, not to a new lookup."""
     name = host.lower().removesuffix(".")
-    listed = any(_names(entry, name) for entry in allowlist)
+    listed = is_listed(host, allowlist)
     remedy = f'If that is meant, add "{name}" to network-allowlist.'
     if name in _METADATA_HOSTS and not listed:
         raise Forbidden(f"{name} is a cloud metadata service, and isn't written in the workflow. {remedy}")
@@ -53,6 +53,11 @@ async def checked_addresses(host: str, allowlist: Sequence[str], resolve: Resolv
             where = name if name == str(address) else f"{name} ({address})"
             raise Forbidden(f"{where} is not a public address, and came from data or a redirect. {remedy}")
     return tuple(map(str, addresses))
+
+
+def is_listed(host: str, allowlist: Sequence[str]) -> bool:
+    """Whether the allowlist names `host`, whatever its addresses are."""
+    return any(_names(entry, host.lower().removesuffix(".")) for entry in allowlist)
 
 
 def written_hosts(node: Node, field: str) -> Iterator[str]:

@@ -115,6 +115,21 @@ async def test_a_redirect_away_from_the_written_host_is_checked(nodes, requested
     assert requested == [("corp.test", ())]
 
 
+async def test_a_proxy_gets_only_the_hosts_that_the_workflow_names(nodes, requested, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "http://proxy.test")
+    proxied = []
+    proxy = httpx2.MockTransport(lambda request: proxied.append(request.url.host) or httpx2.Response(200))
+    await nodes.site.shared("proxied", lambda: httpx2.AsyncClient(transport=proxy))
+
+    await nodes.run("http-request", url="http://corp.test")
+    await nodes.run("http-request", url="http://wiki.corp.test", from_data=["url"], network_allowlist=["*.corp.test"])
+    await nodes.run("http-request", url="http://shop.test", from_data=["url"])
+    failure = await nodes.failure("http-request", url="http://mixed.test", from_data=["url"])
+
+    assert (proxied, requested) == (["corp.test", "wiki.corp.test"], [("shop.test", (PUBLIC,))])
+    assert failure.code == "RATTISH_HTTP_NETWORK_POLICY"
+
+
 async def test_the_connection_tries_the_checked_addresses_and_never_the_name(monkeypatch):
     tried = []
 
