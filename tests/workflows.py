@@ -24,3 +24,21 @@ def graph_of(nodes, header="", files=None):
     analysis = analyse(source(nodes, header), Path("workflow.rattish"), read=read)
     assert analysis.ok, [each.message for each in analysis.diagnostics]
     return analysis.graph
+
+
+def sketch(*lines):
+    """Nodes, one a line: `id | field | field`. One with no `type` is a `JOB`. `to: a, b` is a list."""
+    return "\n".join(_sketched(*line.split(" | ")) for line in lines) + "\n"
+
+
+def _sketched(id, *fields):
+    lines = [f"Node {id}:"] + ([] if any(field.startswith("type:") for field in fields) else ["JOB"])
+    for field in fields:
+        name, _, value = field.partition(": ")
+        if name in ("to", "then", "needs"):
+            lines += [f"{name}:", *(f"  - {each}" for each in value.split(", "))]
+        elif name in ("with", "collect", "state", "update"):
+            lines += [f"{name}:", f"  {value}"]
+        else:
+            lines.append(field)
+    return "\n  ".join(lines)

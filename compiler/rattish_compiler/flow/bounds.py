@@ -35,8 +35,8 @@ def _must_enter(step: Step, links: tuple[Link, ...], nodes: set[str]) -> bool:
 
 
 def _counted(flow: Flow) -> set[str]:
-    """The nodes that have a `max-runs`, or are sure to lead to one that has."""
-    counted = {step.id for step in flow.steps.values() if step.has_max_runs}
+    """The nodes that have a `max-runs`, or are sure to lead to one that has. A skipped node makes no run."""
+    counted = {step.id for step in flow.steps.values() if step.has_max_runs and not step.may_skip}
     queue = deque(counted)
     while queue:
         for source, _ in flow.arrivals[queue.popleft()]:
