@@ -3,7 +3,7 @@
 import pytest
 
 from tests.simulation import Simulation, Work, fails
-from tests.workflows import graph_of
+from tests.workflows import graph_of, sketch
 
 
 def simulate(nodes, work=lambda run: None, header="", interrupt_at=(), files=None, **setting):
@@ -208,3 +208,44 @@ def test_cut_off_output_fails_its_reader_but_its_exit_code_can_be_read():
 
     assert (run.keys, run.verdict.node) == (["loud"], "next")
     assert "cut off" in run.verdict.error.message
+
+
+def twice_round(*lines):
+    """A cycle from `fork` to `last`, in which `slow` takes five seconds. Gives the starts of the second pass."""
+    *others, last = lines
+    nodes = sketch(*others, f'{last} | max-runs: 2 | to: fork when node.last.output.text == "last"')
+    run = simulate(nodes, lambda run: Work(5 if run.node.id == "slow" else 1, run.key))
+    return {key.removesuffix("#1"): time for time, key in run.starts if "#" in key}
+
+
+def test_a_join_with_one_need_waits_on_every_pass():
+    second = twice_round("fork | start: true | to: quick, slow", "quick | to: last", "slow", "last | needs: slow")
+
+    assert second == {"fork": 7, "quick": 8, "slow": 8, "last": 13}
+
+
+def test_of_two_joins_on_a_cycle_the_one_that_feeds_the_other_opens_first():
+    second = twice_round(
+        "fork | to: shortcut, quick, slow",
+        "shortcut | needs: fork | to: last",
+        "quick | needs: fork | to: both",
+        "slow | needs: fork | to: both",
+        "both | needs: quick, slow | to: last",
+        "last | needs: both, shortcut",
+    )
+
+    assert second == {"fork": 8, "shortcut": 9, "quick": 9, "slow": 9, "both": 14, "last": 15}
+
+
+@pytest.mark.parametrize("read", ["node.each.output.index", "node.first.output.exit_code"])
+def test_a_condition_on_any_output_is_not_tried_after_a_failure(read):
+    nodes = sketch(
+        "first | to: each",
+        'each | type: loop | source: {"type": "count"} | to: bad',
+        f"bad | allow-fail: true | to: chosen when {read} == 0, fallback otherwise",
+        "chosen",
+        "fallback",
+    )
+    run = simulate(nodes, lambda run: fails() if run.node.id == "bad" else Work(output={"exit_code": 0}))
+
+    assert run.keys[2:] == ["each[0]/fallback"]

@@ -7,6 +7,7 @@ import pytest
 from rattish_runtime.scheduler.lineage import Iteration
 from tests.runtime.test_scheduler import simulate
 from tests.simulation import Work, fails
+from tests.workflows import sketch
 
 RESULT = "outputs:\n  result:\n    from: node.each.result"
 
@@ -178,3 +179,29 @@ def test_finished_items_are_freed_without_the_collector():
         gc.enable()
 
     assert alive[0] < 5
+
+
+def test_a_break_drops_items_that_only_wait_for_a_rate():
+    body = sketch("work | rate: 1/m | to: stop", "stop | type: break | loop: each")
+
+    assert simulate(loop("parallel: 4", body=body)).keys == ["each[0]/work"]
+
+
+@pytest.mark.parametrize("need", ["inner", "after"])
+def test_what_waits_behind_a_loop_that_a_break_cut_short_neither_runs_nor_fails(need):
+    body = sketch(
+        "work | to: inner, join",
+        'inner | type: loop | source: {"type": "count", "count": 2} | to: stop | then: after',
+        "stop | type: break | loop: each",
+        "after",
+        f"join | needs: {need}",
+    )
+    run = simulate(loop(body=body))
+
+    assert (run.keys, run.verdict.status) == (["each[0]/work"], "pass")
+
+
+def test_a_loop_with_a_bad_setting_still_has_its_state():
+    run = simulate(loop("allow-fail: true", "max-iterations: 0 - len(run-id())", "state:\n    n: 7"), header=RESULT)
+
+    assert result(run) == {"n": 7, "iterations": 0, "failures": [], "stopped_by": "failure"}

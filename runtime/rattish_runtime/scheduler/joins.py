@@ -21,7 +21,7 @@ class Join:
         self.lineage = lineage
         self.cause = cause
         self.unchecked = list(plan.node.needs)  # the last one is being watched
-        self.waits_each_pass = plan.node.on_cycle and len(plan.node.needs) > 1
+        self.waits_each_pass = lineage.workflow.plan.is_join_on_cycle(plan.node)
 
     def home_of(self, need: str) -> Lineage | None:
         """The lineage in which a need runs. None for a loop around us, which its item meets."""
@@ -43,6 +43,12 @@ class Join:
         if result is None or (result.meets_only is not None and self.plan.node.id not in result.meets_only):
             return None
         return result.stamp
+
+    def stale_needs(self) -> tuple[str, ...]:
+        """Those that haven't finished again since the node last did."""
+        node = self.plan.node
+        last = self.lineage.results.get(node.id)
+        return tuple(need for need in node.needs if last and (self.stamp_of(need) or 0) < last.stamp)
 
 
 class Joins:
@@ -141,8 +147,15 @@ class Joins:
             free = [join for join in ready if join.plan.node.id not in held]
             if not free:
                 return
-            # Those that wait for no other join come first. If they wait only on each other, the oldest opens.
-            self._open(min(free, key=lambda join: not feeders[join.plan.node.id].isdisjoint(self.waiting)))
+            self._open(min(free, key=self._reluctance))
+
+    def _reluctance(self, join: Join) -> tuple[bool, ...]:
+        """Round a cycle nearly every join can reach the others' needs. So the oldest opens, but not before one that
+        waits for no other join, or that already has all this pass can bring it."""
+        node, upstream = join.plan.node, self._lineage.workflow.plan.upstream
+        return tuple(
+            not upstream(needs, node.id).isdisjoint(self.waiting) for needs in (join.stale_needs(), node.needs)
+        )
 
     def _outer_hope(self, join: Join) -> Lineage | None:
         """The outer lineage that may yet finish what the join lacks."""
@@ -158,7 +171,9 @@ class Joins:
     def _report_stuck(self) -> None:
         join = next((join for join in self.waiting.values() if join.unchecked), None)
         self.clear()
-        if join and not self._lineage.workflow.is_held:
+        # A trial or a break that keeps a loop from its `then` is no fault of what waits behind it.
+        is_excused = self._lineage.workflow.is_held or any(item.has_loop_cut_short for item in self._lineage.items())
+        if join and not is_excused:
             id = join.plan.node.id
             self._lineage.fail(_unresolved(join), id, self._lineage.key + id, can_wait=True)
 

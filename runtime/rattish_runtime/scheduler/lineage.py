@@ -42,6 +42,8 @@ class Lineage:
     parent: Lineage | None = None
     joins: Joins | None = None
     is_cancelled = False
+    has_started = False  # some node in it has, and isn't merely waiting for its turn
+    has_loop_cut_short = False  # by a break of a loop further out
 
     def __init__(self, workflow: WorkflowRun, key: str, stamp: int) -> None:
         self.workflow = workflow
@@ -150,7 +152,6 @@ class Iteration(Lineage):
     """One item on its way through a loop's body."""
 
     status: Literal["open", "success", "failure", "skipped", "dropped"] = "open"
-    has_started = False  # some node in it has
     is_passed_over = False  # no route takes it
     failure: Failure | None = None
     failed_node: str | None = None

@@ -63,8 +63,9 @@ class LoopRun(NodeRun):
         return self.taken - self.opened - (self._upcoming is not None)
 
     def _prepare(self) -> None:
-        self.settings = read_settings(self.plan, self)
+        # State first: if a setting is wrong, the failed loop's result still has it.
         self.state = {name: read(self) for name, read in self.plan.loop.state}
+        self.settings = read_settings(self.plan, self)
         super()._prepare()
 
     def attempt_succeeded(self, answer: Feed) -> None:
@@ -292,7 +293,7 @@ class LoopRun(NodeRun):
                 inner._cut_short()
 
     def _cut_short(self) -> None:
-        self.is_cut_short = True
+        self.is_cut_short = self.lineage.has_loop_cut_short = True
         self._close()
 
     def _close(self) -> None:

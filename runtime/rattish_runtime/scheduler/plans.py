@@ -31,7 +31,7 @@ def _asks_outcome(term: Term) -> bool:
 
 def _is_for_success(term: Term) -> bool:
     """A condition on output isn't tried after a failure, unless it says itself which outcome it is for."""
-    return any(reference.part == "output" for reference in references(term)) and not _asks_outcome(term)
+    return any(reference.part in ("output", "item") for reference in references(term)) and not _asks_outcome(term)
 
 
 class Router:
@@ -129,6 +129,13 @@ class WorkflowPlan:
         if (nodes, without) not in self._upstream:
             self._upstream[nodes, without] = _spread(nodes, self._predecessors.__getitem__, without)
         return self._upstream[nodes, without]
+
+    def is_join_on_cycle(self, node: Node) -> bool:
+        """Whether a pass can come round to it without all its needs. If not, waiting would only hold up its branch."""
+        if not node.on_cycle or len(node.needs) > 1:
+            return node.on_cycle
+        sources = tuple(id for id in self._predecessors[node.id] if id not in node.needs)
+        return node.id in self.upstream(sources, node.needs[0])
 
     def downstream(self, nodes: Iterable[str]) -> set[str]:
         def targets(id: str) -> Iterable[str]:

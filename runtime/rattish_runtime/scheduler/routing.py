@@ -31,9 +31,13 @@ def route(run: NodeRun, outcome: Outcome, stamp: int, *, can_wait: bool, leads_o
     if succeeded and node.type == "break":
         _break(run, outcome.output["loop"])
 
+    if not leads_on:
+        result.meets_only = set()
+        return
+
     is_refused = node.type == approvals.GATE and approvals.is_refusal(outcome)
     try:
-        targets = run.plan.router.targets(run, succeeded=succeeded, plain=not is_refused) if leads_on else []
+        targets = run.plan.router.targets(run, succeeded=succeeded, plain=not is_refused)
     except EvaluationError as error:
         result.meets_only = set()
         lineage.fail(misconfigured(error), node.id, run.key)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from os.path import normpath
 from typing import TYPE_CHECKING, Literal
 
 from rattish_compiler.contracts.declare import Config
@@ -49,6 +50,7 @@ class NodeRun:
     _status: str | None = None
     _expired: Failure | None = None
     _created: str | None = None
+    _creates_for: NodeRun | None = None
     _pause: Timer | None = None
 
     def __init__(self, scheduler: Scheduler, plan: NodePlan, lineage: Lineage, cause: int) -> None:
@@ -88,8 +90,6 @@ class NodeRun:
         occurrence = lineage.occurrences.get(id, 0)
         lineage.occurrences[id] = occurrence + 1
         self.key = f"{lineage.key}{id}#{occurrence}" if occurrence else lineage.key + id
-        if isinstance(lineage, Iteration):
-            lineage.has_started = True
         record = self.scheduler.history.recall(self)
         if record is not None and record.stamp > self.cause:
             self._recall(record)
@@ -97,7 +97,7 @@ class NodeRun:
         try:
             if self.plan.condition and not self.plan.condition(self):
                 self._conclude(Outcome("skipped"))
-            elif lineage.workflow.admit(self):
+            elif self.plan.creates or lineage.workflow.admit(self):
                 self._bind()
                 self._start()
         except EvaluationError as error:
@@ -110,13 +110,14 @@ class NodeRun:
     def _start(self) -> None:
         try:
             claim = self._claim() if self.plan.creates else "claimed"
-            if claim == "claimed":
-                self._prepare()
-                self._attempt_when_due()
+            if claim == "exists":
+                self._conclude(Outcome("skipped"))
             elif claim == "busy":
                 self._pause_until(self.scheduler.now() + _BUSY_PATH_PAUSE, self._start)
-            else:
-                self._conclude(Outcome("skipped"))
+            # A skipped node makes no run, so one with `creates` is counted only now.
+            elif not self.plan.creates or self.lineage.workflow.admit(self):
+                self._prepare()
+                self._attempt_when_due()
         except EvaluationError as error:
             self._conclude(self._failed(misconfigured(error)))
 
@@ -129,6 +130,11 @@ class NodeRun:
         path = self.plan.creates(self)
         if not isinstance(path, str):
             raise EvaluationError(f"`creates` must be a path, but is {shown(path)}.")
+        for outer in self.enclosing():
+            if outer._created is not None and normpath(outer._created) == normpath(path):
+                # It is being made for that node, so to wait for it would be to wait for ever.
+                self._creates_for = outer
+                return "claimed"
         claim = self.scheduler.creations.of(self).claim(path)
         if claim == "claimed":
             self._created = path
@@ -165,7 +171,7 @@ class NodeRun:
     def _hand_out(self) -> None:
         if self.deadlines is None and (self.node.timeout or self.node.idle_timeout):
             self.deadlines = Deadlines(self.node, self.scheduler.timers, self.scheduler.now, self._expire)
-        self.phase = "out"
+        self.phase, self.lineage.has_started = "out", True
         self.scheduler.hand_out(self)
 
     # Stopping
@@ -236,7 +242,9 @@ class NodeRun:
 
     def renew_creation(self) -> None:
         """Remove what an attempt left at the node's `creates` path, before the next one."""
-        if self._created is not None:
+        if self._creates_for is not None:
+            self._creates_for.renew_creation()
+        elif self._created is not None:
             self.scheduler.creations.of(self).release(self._created, complete=False)
             self.scheduler.creations.of(self).claim(self._created)
 
@@ -245,7 +253,7 @@ class NodeRun:
 
     def _recall(self, record: Record) -> None:
         if record.outcome.status == "skipped" or self.lineage.workflow.admit(self):
-            self.phase, self.recalled = "recalling", True
+            self.phase, self.recalled, self.lineage.has_started = "recalling", True, True
             self.scheduler.replay(record.stamp, lambda: self._reuse(record))
 
     def _reuse(self, record: Record) -> None:
@@ -262,11 +270,14 @@ class NodeRun:
         self.retire(record.outcome)
 
     def _conclude(self, outcome: Outcome, *, can_wait: bool = False) -> None:
-        outcome.usage = self.usage
+        outcome.usage, self.lineage.has_started = self.usage, True
         stamp = self.scheduler.record(self, outcome)
         if self._created is not None:
             self.scheduler.creations.of(self).release(self._created, complete=outcome.status == "success")
             self._created = None
+        elif outcome.error:
+            with suppress(EvaluationError):
+                self.renew_creation()
         self._route(outcome, stamp, can_wait=can_wait)
         self.retire(outcome)
 
