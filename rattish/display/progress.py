@@ -7,6 +7,7 @@ from time import monotonic
 
 from msgspec import Struct
 
+from rattish.display.blame import Blame
 from rattish.display.naming import cause_of, name_of, place_of
 from rattish.display.screen import Screen
 from rattish.report.wording import duration
@@ -52,6 +53,7 @@ class Progress(Observer):
         self._secrets = secrets
         self._loops: dict[LoopRun, _Pace] = {}
         self._outside_loops: dict[NodeRun, float] = {}
+        self._blame = Blame()
         self._tick: asyncio.TimerHandle | None = None
 
     def attempt_started(self, run: NodeRun) -> None:
@@ -68,16 +70,17 @@ class Progress(Observer):
         self._outside_loops.pop(run, None)
         if isinstance(run, LoopRun):
             self._loops.pop(run, None)
+        error = self._blame.of_node(run, outcome)
         if run.recalled:
             if isinstance(run.lineage, Iteration):
                 self._loops[run.lineage.loop] = _Pace(monotonic(), run.lineage.loop.finished + 1)
-        elif outcome and outcome.error and not run.failed_key and (run.node.allow_fail or any(run.enclosing())):
+        elif error and (run.node.allow_fail or any(run.enclosing())):
             verb = "failed, as it may" if run.node.allow_fail else "failed"
-            self._report(run, self._screen.paint(verb, "yellow" if run.node.allow_fail else "red"), outcome.error)
+            self._report(run, self._screen.paint(verb, "yellow" if run.node.allow_fail else "red"), error)
 
     def item_finished(self, item: Iteration) -> None:
-        if item.failure and item.failed_key == item.key.removesuffix("/"):
-            self._report(item, self._screen.paint("failed", "red"), item.failure)
+        if error := self._blame.of_item(item):
+            self._report(item, self._screen.paint("failed", "red"), error)
 
     def retrying(self, run: NodeRun, error: Failure, wait: float) -> None:
         self._report(run, self._screen.paint(f"will be tried again in {duration(wait)}", "yellow"), error)

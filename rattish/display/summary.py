@@ -7,6 +7,7 @@ from time import monotonic
 
 from msgspec import Struct
 
+from rattish.display.blame import Blame
 from rattish.display.naming import cause_of, place_of
 from rattish.display.screen import Screen
 from rattish.report.wording import duration, harmless
@@ -41,6 +42,7 @@ class Summary(Observer):
         self._began = monotonic()
         self._loops: dict[str, Counter[str]] = {}
         self._groups: dict[tuple[str, str], _Group] = {}
+        self._blame = Blame()
         self._ungrouped = 0
         self._notices: Counter[str] = Counter()
         self._reused = 0
@@ -50,8 +52,8 @@ class Summary(Observer):
         self._reused += run.recalled
         if isinstance(run, LoopRun) and outcome and outcome.status == "success" and outcome.output["failures"]:
             self._has_tolerated |= run.loop.source != "infinite" and not run.loop.state
-        if outcome and outcome.error and not run.failed_key and not run.node.allow_fail:
-            self._add_failure(run, run.node.id, outcome.error)
+        if not run.node.allow_fail and (error := self._blame.of_node(run, outcome)):
+            self._add_failure(run, run.node.id, error)
         elif outcome and outcome.status == "skipped" and run.node.creates and not run.node.condition:
             self.notice(run, f"`{run.node.id}` was skipped, as what it creates is already there.")
 
@@ -60,8 +62,8 @@ class Summary(Observer):
 
     def item_finished(self, item: Iteration) -> None:
         self._loops[item.loop.node.id][item.status] += 1
-        if item.failure and item.failed_key == item.key.removesuffix("/"):
-            self._add_failure(item, item.failed_node or item.loop.node.id, item.failure)
+        if error := self._blame.of_item(item):
+            self._add_failure(item, item.failed_node or item.loop.node.id, error)
 
     def notice(self, run: NodeRun | None, text: str) -> None:
         is_new = text not in self._notices

@@ -4,7 +4,7 @@ A source gives a `Listing` or a `Stream` of rows. Numbering and batching make th
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from enum import Enum
 from typing import Protocol
 
@@ -53,7 +53,7 @@ class Feed(Protocol):
     def close(self) -> None: ...
 
 
-async def pulled(feed: Feed, most: float) -> AsyncIterator[Item]:
+async def pulled(feed: Feed, most: float) -> AsyncGenerator[Item]:
     """The first items of a feed, for a preview. It is closed afterwards."""
     arrived = asyncio.Event()
     try:

@@ -11,7 +11,7 @@ import pexpect
 import psutil
 import pytest
 
-from tests.workflows import source
+from tests.workflows import sketch, source
 
 RATTISH = [sys.executable, "-m", "rattish"]
 
@@ -203,3 +203,70 @@ def test_a_terminal_gets_a_live_bar_with_the_items_name(project):
     (folder / "go").touch()
     terminal.expect("Passed after")
     assert terminal.wait() == 0
+
+
+def test_a_node_that_is_skipped_for_its_path_makes_no_run(project):
+    project(each("touch made") + "  creates: made\n  max-runs: 1")
+
+    assert rattish("run").returncode == 0
+
+
+def test_a_child_may_create_the_path_that_its_caller_creates(project):
+    folder = project(sketch("call | type: workflow | workflow-path: child.rattish | creates: made"))
+    once_failing = "command: echo try >> made; test -e tried || ! touch tried | retry-count: 1 | retry-delay: 1ms"
+    child = sketch(f"make | type: bash-command | {once_failing} | creates: ./made")
+    (folder / "child.rattish").write_text(source(child, "interface-version: 1"))
+
+    assert rattish("run").returncode == 0
+    assert (folder / "made").read_text() == "try\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ('  to: join, never when run-id() == ""', "but it needs `never`"),
+        ("  to: call, never, join", "which has `finish: fail`"),
+        ("  to: join when integer(node.each.output.item) > 0, never", '"ant" is not a number'),
+    ],
+    ids=["a stuck join", "a child's own end", "a route's condition"],
+)
+def test_a_tolerated_item_is_reported_even_if_no_node_of_it_failed(project, body, cause):
+    call = ["call | type: workflow | workflow-path: child.rattish"] * ("call" in body)
+    loop = 'each | type: loop | source: {"type": "list", "items": ["ant"]} | tolerate: all | to: work'
+    folder = project(sketch(loop, f"work | {body.strip()}", "join | needs: never", "never", *call))
+    (folder / "child.rattish").write_text(source(sketch("end | finish: fail"), "interface-version: 1"))
+
+    told = rattish("run").stderr
+
+    assert told.count(cause) == 2  # as it happens, and in the summary
+
+
+def planned(*options):
+    done = rattish("run", "--dry-run", "--format", "json", *options)
+    return done.returncode, [step["key"] for step in json.loads(done.stdout)["steps"]]
+
+
+def test_a_dry_run_counts_only_the_items_that_open(project):
+    project(each("echo").replace("to: work", 'to: work when node.each.output.item != "ant"'))
+
+    assert planned("--limit", "1") == (0, ["each", "each[0]", "each[1]", "each[1]/work"])
+
+
+def test_a_dry_run_opens_nothing_under_a_false_while(project):
+    project(each("echo", "state:\n    n: 0", "while: state.n > 0"))
+
+    assert planned() == (0, ["each"])
+
+
+def test_a_dry_run_goes_on_after_an_allowed_failure(project):
+    loop = 'each | type: loop | source: {"type": "directory", "path": "missing"} | allow-fail: true | then: after'
+    project(sketch(loop, "after"))
+
+    assert planned() == (0, ["each", "after"])
+
+
+def test_a_dry_run_shows_a_cycle_in_the_order_it_runs(project):
+    lines = "fork | start: true | to: last, a", "a | to: last", "last | needs: a | max-runs: 2 | to: fork"
+    project(sketch(*lines))
+
+    assert planned() == (0, ["fork", "a", "last"])

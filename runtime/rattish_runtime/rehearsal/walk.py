@@ -3,7 +3,8 @@
 It isn't the scheduler's work, because it follows every route that can't be decided, and each cycle only once.
 """
 
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import aclosing
 from heapq import heappop, heappush
 from math import inf
 from os.path import lexists
@@ -35,7 +36,7 @@ class Planned(Struct, omit_defaults=True):
     fields: dict[str, Any] = {}
     item: Row | None = None
     notes: list[str] = []
-    error: str | None = None  # sure to happen
+    error: str | None = None  # sure to happen if the step is reached, and not allowed
 
 
 class Rehearsal:
@@ -67,13 +68,23 @@ class Rehearsal:
             node = self._graph.workflows[file].nodes[heappop(queue)[1]]
             doubt = doubts[node.id]
             planned = Planned(prefix + node.id, node.type, depth, notes=[doubt] if doubt else [])
+            if node.id == self._graph.workflows[file].finally_:
+                planned.notes.append("last of all, however the rest ends")
             try:
                 async for each in self._node(file, node, scene, planned):
                     yield each
-                onward = _followed(node.onward, scene, doubt and f"only if `{node.id}` runs")
             except (EvaluationError, NodeError) as error:
-                planned.error = str(error)
+                if node.allow_fail:
+                    planned.notes.append(f"would fail, as it may: {error}")
+                else:
+                    planned.error = str(error)
                 yield planned
+                if planned.error:
+                    continue
+            try:
+                onward = _followed(node.onward, scene, doubt and f"only if `{node.id}` runs")
+            except EvaluationError as error:
+                yield Planned(planned.key, "routes", depth, error=str(error))
                 continue
             if node.loop and self._limit and "[" not in prefix:
                 continue
@@ -124,25 +135,34 @@ class Rehearsal:
         planned.type = f"{node.loop.source} loop"
         planned.fields.pop("items", None)
         state = {("state", name): scene.value(term) for name, term in node.loop.state.items()}
-        items = await self._items(node, scene, planned)
+        items, most = await self._items(node, scene, planned)
+        if node.loop.while_ and scene.within(state).holds(node.loop.while_) is False:
+            planned.notes.append("none opens, as its `while` is false")
+            most = 0
         yield planned
-        async for item in items:
-            key = f"{planned.key}[{'…' if item is None else item.index}]"
-            inside = scene.within(state if item is None else {**state, ("item", node.id): item.value})
-            opened = Planned(key, node.loop.source, planned.depth + 1, item=item.value if item else {})
-            try:
-                first = _followed(node.routes, inside, "")
-            except EvaluationError as error:
-                first, opened.error = {}, str(error)
-            if node.routes and not first and not opened.error:
-                opened.notes.append("skipped, as no route takes it")
-            yield opened
-            async for each in self._lineage(file, first, inside, f"{key}/", planned.depth + 2):
-                yield each
-            state = {name: value for name, value in state.items() if name[1] not in node.loop.update}
+        async with aclosing(items):
+            async for item in items:
+                if most <= 0:
+                    break
+                key = f"{planned.key}[{'…' if item is None else item.index}]"
+                inside = scene.within(state if item is None else {**state, ("item", node.id): item.value})
+                opened = Planned(key, node.loop.source, planned.depth + 1, item=item.value if item else {})
+                try:
+                    first = _followed(node.routes, inside, "")
+                except EvaluationError as error:
+                    first, opened.error = {}, str(error)
+                if node.routes and not first and not opened.error:
+                    opened.notes.append("skipped, as no route takes it")
+                else:
+                    # An item that may yet be filtered out can't be counted towards a limit.
+                    most -= not (first and all(first.values()))
+                    state = {name: value for name, value in state.items() if name[1] not in node.loop.update}
+                yield opened
+                async for each in self._lineage(file, first, inside, f"{key}/", planned.depth + 2):
+                    yield each
 
-    async def _items(self, node: Node, scene: Scene, planned: Planned) -> AsyncIterator[Item | None]:
-        """None stands for every item that can't be known."""
+    async def _items(self, node: Node, scene: Scene, planned: Planned) -> tuple[AsyncGenerator[Item | None], float]:
+        """The items, and how many of them may open. None stands for every item that can't be known."""
         assert node.loop is not None
         if node.loop.source == "infinite":
             planned.notes.append("only its first pass can be shown")
@@ -170,11 +190,14 @@ class Rehearsal:
         if node.loop.while_ or node.loop.until:
             planned.notes.append("its condition may end it sooner")
         most = min(settings.max_iterations, self._limit if self._limit and "[" not in planned.key else inf)
-        return pulled(feed, most)
+        return pulled(feed, inf), most
 
 
-async def _only(item: Item | None) -> AsyncIterator[Item | None]:
-    yield item
+def _only(item: Item | None) -> tuple[AsyncGenerator[Item | None], float]:
+    async def items() -> AsyncGenerator[Item | None]:
+        yield item
+
+    return items(), 1
 
 
 def _passed_locals(node: Node) -> Iterable[tuple[str, Term]]:
@@ -200,4 +223,9 @@ def _followed(routes: Sequence[Route], scene: Scene, doubt: str) -> dict[str, st
 def _ranks(workflow: Workflow) -> dict[str, int]:
     """An order in which each node comes after those that lead to it."""
     successors = {id: [route.target for route in node.onward][::-1] for id, node in reversed(workflow.nodes.items())}
+    entered = {id: successors[id] for id, node in workflow.nodes.items() if node.starts} | successors
+    # Without the routes back to where it is entered, a cycle has an order too.
+    for head, *others in components(entered):
+        for id in others:
+            successors[id] = [target for target in successors[id] if target != head]
     return {id: rank for rank, id in enumerate(id for group in components(successors) for id in group)}
