@@ -31,8 +31,8 @@ class Misplaced(Exception):
 def joiner(pieces: Pieces, place: Place) -> Joiner:
     """A function from the values of the placeholders to the finished text."""
     join = {"url": _url_joiner, "path": _path_joiner, "header": _header_joiner}.get(place, _text_joiner)(pieces)
-    if list(pieces) == [None]:
-        # A lone placeholder keeps its type, for the field to judge.
+    if list(pieces) == [None] and place != "text":
+        # A lone placeholder keeps its type, for the field to judge. In plain text, the compiler has asked for text.
         return lambda values: join(values) if type(values[0]) is str else values[0]
     return join
 
