@@ -20,6 +20,7 @@ from rattish_compiler.expressions.evaluate import evaluator
 from rattish_compiler.expressions.functions import FUNCTIONS
 from rattish_compiler.expressions.text import as_text
 from rattish_compiler.terms import Reference, RunFact
+from rattish_compiler.testing.fields import AnswerFields, TestFields
 from rattish_compiler.types import ANY, Type, from_annotation
 from rattish_compiler.values import ABSENT, Json
 from rattish_grammar import expression_tree as tree
@@ -34,6 +35,8 @@ _BLOCKS: dict[str, type[Config]] = {
     "Node": flow.NodeFields,
     "binding": flow.BindingFields,
     "source": flow.SourceFields,
+    "Test": TestFields,
+    "answer": AnswerFields,
 }
 _ADDITION = "Not in Rattish 1."
 

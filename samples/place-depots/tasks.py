@@ -26,7 +26,7 @@ def assign(customers: list[Point], depots: list[Point]) -> list[list[Point]]:
 def move(groups: list[list[Point]], depots: list[Point]) -> tuple[list[Point], float]:
     """Each depot in the middle of its customers, and the furthest that one has moved."""
     moved = [middle(group) if group else depot for group, depot in zip(groups, depots, strict=True)]
-    return moved, max(map(distance, depots, moved))
+    return moved, max(distance(old, new) for old, new in zip(depots, moved, strict=True))
 
 
 def middle(points: list[Point]) -> Point:

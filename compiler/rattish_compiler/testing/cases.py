@@ -16,6 +16,11 @@ from rattish_grammar.spans import Span
 PROCESSES = frozenset({"bash-command", "shell-script", "python-script"})
 
 
+def callers_of(path: str) -> list[str]:
+    """The paths of the `workflow` nodes that a node is inside, outermost first."""
+    return [path[:index] for index, character in enumerate(path) if character == "/"]
+
+
 class Written[T](Struct, frozen=True):
     """A value, and where the test gives it."""
 
@@ -53,7 +58,7 @@ class Case(Struct):
     secrets: dict[str, str] = {}
     items: dict[str, Items] = {}
     mocks: dict[str, Mock] = {}
-    real: list[str] = []
+    real: set[str] = set()
     existing: list[str] = []
     outcome: Written[str] | None = None
     error: Written[str] | None = None

@@ -1,6 +1,7 @@
 """Values written in a test, held to the type that the workflow gives them."""
 
 import json
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -49,7 +50,9 @@ class Data(Struct):
                 return self._scalar(value, wanted, subject)
             case List() if can_be(wanted, "list"):
                 member = (wanted.option("list") or wanted).item or types.ANY
-                return [self.item(item, member, f"{subject} has a member that") for item in value.items]
+                return [
+                    self.item(item, member, f"A member of {subject[0].lower()}{subject[1:]}") for item in value.items
+                ]
             case Map() if can_be(wanted, "object"):
                 return self.members(value.fields, wanted, subject)
             case _:
@@ -61,7 +64,10 @@ class Data(Struct):
     def item(self, item: Value, wanted: Type, subject: str) -> Json:
         return self.read(as_map(item, self.notes) if can_be(wanted, "object") else item, wanted, subject)
 
-    def members(self, fields: tuple[Field, ...], wanted: Type, subject: str) -> dict[str, Json]:
+    def members(
+        self, fields: tuple[Field, ...], wanted: Type, subject: str, also: Iterable[str] = ()
+    ) -> dict[str, Json]:
+        """`also` has more names that a wrong one may be a slip for."""
         wanted = wanted.option("object") or types.OBJECT
         found: dict[str, Json] = {}
         first: dict[str, Field] = {}
@@ -72,8 +78,10 @@ class Data(Struct):
                 self.notes.report(repeated(DUPLICATE_MAP_KEY, field.name, first[name].name.span))
             elif type_ is None:
                 hint = f"Its members are {listing(wanted.members)}." if wanted.members else None
-                message = f"{subject.removesuffix(' has a member that')} has no member `{name}`."
-                self.notes.report(unknown_name(TEST_VALUE_MISMATCH, field.name, message, wanted.members, hint))
+                message = f"{subject} has no member `{name}`."
+                self.notes.report(
+                    unknown_name(TEST_VALUE_MISMATCH, field.name, message, [*wanted.members, *also], hint)
+                )
             else:
                 found[name] = self.read(field.value, type_, f"`{name}`")
         return found

@@ -16,7 +16,7 @@ from rattish_compiler.lowering.values import Lowering, constant, literal_fields
 from rattish_compiler.schemas import violation
 from rattish_compiler.symbols import SymbolKind
 from rattish_compiler.terms import references
-from rattish_compiler.testing.cases import Case, Written
+from rattish_compiler.testing.cases import Case, Written, callers_of
 from rattish_compiler.testing.data import Data, one_or_many
 from rattish_compiler.testing.fields import TestFields
 from rattish_compiler.testing.mocks import entries, read_items, read_mock
@@ -91,13 +91,13 @@ def _read_stand_ins(case: Case, block: Block, subject: Subject) -> None:
             name = Name(value.text, value.span, quoted=value.raw.startswith('"'))
             if found := subject.find(name):
                 claim(found, "real", name)
-                case.real.append(found.path)
+                case.real.add(found.path)
         elif not isinstance(value, Broken):
             hint = "To name several, put each on a `- ` line of its own."
             notes.report(codes.INVALID_FIELD_VALUE.at(value.span, "Expected a node's name.", hint=hint))
 
     for path, (_, name) in claimed.items():
-        if outer := next((each for each in case.mocks if path.startswith(f"{each}/")), None):
+        if outer := next((each for each in callers_of(path) if each in case.mocks), None):
             message = f"`{path}` is never reached, since all of `{outer}` is mocked."
             related = [Related(case.mocks[outer].span, "mocked here")]
             notes.report(codes.MUTUALLY_EXCLUSIVE_FIELDS.at(name.span, message, related=related))

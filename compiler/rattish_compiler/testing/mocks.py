@@ -7,6 +7,7 @@ from rattish_compiler.contracts.catalog import NODE_TYPES
 from rattish_compiler.contracts.fields import fields_of
 from rattish_compiler.diagnostics.codes.declarations import INVALID_FIELD_VALUE
 from rattish_compiler.diagnostics.codes.references import UNRESOLVED_REFERENCE
+from rattish_compiler.diagnostics.codes.testing import TEST_VALUE_MISMATCH
 from rattish_compiler.diagnostics.wording import listing
 from rattish_compiler.lowering.blocks import exclusive, read_block, unknown_name
 from rattish_compiler.lowering.notes import Notes
@@ -75,8 +76,18 @@ def _answer(value: Value, type_: Type, target: Target, subject: Subject) -> Answ
     elif "output" in block.fields:
         answer.output = _output(block.fields["output"].value, type_, target, notes)
     elif members and not target.node.loop:
-        answer.output = _output(replace(value, fields=members), type_, target, notes)
+        answer.output = _members(members, type_, target, notes)
     return answer
+
+
+def _members(fields: tuple[Field, ...], type_: Type, target: Target, notes: Notes) -> Json:
+    """A name that is no member may be a slip for one of the answer's own fields."""
+    specs, subject = fields_of(AnswerFields), f"The output of `{target.node.id}`"
+    if can_be(type_, "object"):
+        return Data(notes).members(fields, type_, subject, also=specs)
+    message = f"{subject} is {type_}, so it has no member `{fields[0].name.text}`."
+    notes.report(unknown_name(TEST_VALUE_MISMATCH, fields[0].name, message, specs, "Give all of it as `output`."))
+    return None
 
 
 def _output(value: Value, type_: Type, target: Target, notes: Notes) -> Json:

@@ -11,7 +11,7 @@ from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.expressions.evaluate import condition
 from rattish_compiler.graph import Node
 from rattish_compiler.shell.plan import Script
-from rattish_compiler.testing.cases import Answer, Case, Mock
+from rattish_compiler.testing.cases import Answer, Case, Mock, callers_of
 from rattish_compiler.values import ABSENT, EvaluationError, Json
 from rattish_runtime.attempts import Attempt, Handlers
 from rattish_runtime.outcomes import Refusal
@@ -30,27 +30,27 @@ def path_of(run: NodeRun) -> str:
 
 def is_real(case: Case, path: str) -> bool:
     """Listing a `workflow` node lists all that is inside it, but for what is mocked."""
-    is_listed = any(path == each or path.startswith(f"{each}/") for each in case.real)
+    is_listed = not case.real.isdisjoint([path, *callers_of(path)])
     return is_listed and path not in case.mocks and path not in case.items
 
 
 def real_nodes(case: Case) -> Iterator[Node]:
+    callers = {caller for path in case.real for caller in callers_of(path)}
     pending = [("", case.graph.workflow)]
     for prefix, workflow in pending:
         for node in workflow.nodes.values():
             path = prefix + node.id
             if is_real(case, path):
                 yield node
-            if node.child and (is_real(case, path) or any(each.startswith(f"{path}/") for each in case.real)):
-                pending += [(f"{path}/", case.graph.workflows[node.child])] * (path not in case.mocks)
+            if node.child and (is_real(case, path) or path in callers):
+                pending.append((f"{path}/", case.graph.workflows[node.child]))
 
 
 def _has_effects(attempt: Attempt) -> bool:
     node = attempt.node
     if node.loop:
         return node.loop.source == "lines" and (attempt.config.command is not None or attempt.config.path == "-")
-    # A `workflow-id` has no child to enter.
-    return NODE_TYPES[node.type].effects or (node.type == "workflow" and not node.child)
+    return NODE_TYPES[node.type].effects
 
 
 class Mocks:

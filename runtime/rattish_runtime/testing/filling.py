@@ -170,8 +170,12 @@ def _transfer(given: Members, attempt: Attempt) -> Members:
 def _written_file(given: Members, attempt: Attempt) -> Members:
     config = attempt.config
     content = config.content if config.stdin is None else config.stdin
+    try:
+        size = len(content.encode(config.encoding))
+    except LookupError:
+        raise NodeError("configuration", f"There is no text encoding named {config.encoding!r}.") from None
     action = "appended" if config.append else "created"
-    return {"action": action, "characters_written": len(content), "bytes_written": len(content.encode(config.encoding))}
+    return {"action": action, "characters_written": len(content), "bytes_written": size}
 
 
 def _written_table(given: Members, attempt: Attempt) -> Members:
