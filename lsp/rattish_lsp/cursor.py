@@ -48,6 +48,11 @@ class Cursor(Struct, frozen=True):
         """The whole value on the cursor's line."""
         return _without_comment(self.typed + self.rest).rstrip()
 
+    @property
+    def is_in_last_word(self) -> bool:
+        """Not "at the end": a fast typist's next letters can reach the server before the request does."""
+        return re.fullmatch(r"[\w-]*\s*", self.rest) is not None
+
     def keys_under(self, path: tuple[str, ...]) -> list[str]:
         """Empty for an item of a list, since its path is also that of the other items."""
         return [] if ITEM in path else [other[-1] for other in self.entries if other[:-1] == path]

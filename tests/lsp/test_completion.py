@@ -66,6 +66,11 @@ def test_a_node_type_brings_the_fields_that_it_needs():
     assert offers("Node a:\n  type: ba‸\n  command: ls")["bash-command"].snippet is None
 
 
+def test_letters_typed_since_the_request_change_nothing():
+    assert offers("Node a:\n  type: ‸ba")["bash-command"].snippet == "bash-command\ncommand: $1"
+    assert offers("Node a:\n  type: bash-command\n  c‸om")["command"].text == "command: "
+
+
 def test_a_source_type_brings_its_fields():
     found = offers("Node a:\n  type: loop\n  source:\n    type: ‸")
 

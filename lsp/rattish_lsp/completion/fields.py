@@ -51,7 +51,7 @@ def complete_field(cursor: Cursor, fields: dict[str, FieldSpec]) -> Iterator[Com
 
 def key(cursor: Cursor, name: str, detail: str = "", about: str = "", snippet: str | None = None) -> Completion:
     """A key with its colon, unless the line already has one."""
-    if cursor.rest.strip():
+    if not cursor.is_in_last_word:
         return Completion(name, "field", len(cursor.typed), detail, about)
     return Completion(name, "field", len(cursor.typed), detail, about, f"{name}: ", snippet, continues=True)
 
@@ -63,7 +63,7 @@ def complete_type(cursor: Cursor) -> Iterator[Completion]:
         specs = own_fields(contract)
         wanted = [field for field, spec in specs.items() if spec.required and spec.port != "only"]
         wanted += [USUAL_FIELDS[name]] if name in USUAL_FIELDS else []
-        missing = [] if cursor.rest.strip() else [field for field in wanted if field not in written]
+        missing = [field for field in wanted if field not in written] if cursor.is_in_last_word else []
         snippet = "\n".join([name, *_blanks(missing, specs)]) if missing else None
         yield Completion(name, "type", len(cursor.typed), "", summary(contract), None, snippet, "source" in missing)
 

@@ -1,7 +1,7 @@
 // The language server's life: finding the program, starting it, and saying so when there is none.
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { LanguageClient } from "vscode-languageclient/node";
+import { LanguageClient, LSPErrorCodes, ResponseError } from "vscode-languageclient/node";
 import { locate } from "./locate.ts";
 
 export interface Drawing {
@@ -28,7 +28,11 @@ export class Server {
     const client = await this.#client;
     if (!client?.isRunning()) return undefined;
     const textDocument = client.code2ProtocolConverter.asTextDocumentIdentifier(document);
-    return client.sendRequest<Drawing>("rattish/graph", { textDocument });
+    return client.sendRequest<Drawing>("rattish/graph", { textDocument }).catch((error: unknown) => {
+      // The text changed while the request waited, so ask about the new one.
+      if (error instanceof ResponseError && error.code === LSPErrorCodes.ContentModified) return this.draw(document);
+      throw error;
+    });
   }
 
   async #start(): Promise<LanguageClient | undefined> {
