@@ -1,6 +1,7 @@
 """Turns a value into the tokens of expressions.lark. Each token's value is a piece of the tree, with a span."""
 
 import re
+from collections.abc import Container
 
 from rattish_grammar.expression_tree import ROOTS, Literal, Outcome
 from rattish_grammar.json_reader import read_json, read_number, read_string
@@ -47,7 +48,8 @@ def missing_operator(written: str, span: Span) -> Mistake:
 class ExpressionLexer:
     """Reads `text`, which stands at `base` in the source. It stops at the first thing that is no token."""
 
-    def __init__(self, text: str, base: int, fixed_terminals: dict[str, str]) -> None:
+    def __init__(self, text: str, base: int, fixed_terminals: dict[str, str], local_names: Container[str] = ()) -> None:
+        self._local_names = local_names
         self._text = text
         self._base = base
         self._terminals = fixed_terminals | _OPERATORS
@@ -120,6 +122,8 @@ class ExpressionLexer:
                 return self._add("FUNCTION", Name(written, span), span)
         if self._follows_operand():
             raise missing_operator(written, span)
+        if word in self._local_names:
+            return self._add("REFERENCE", read_reference(written, span.start), span)
         if has_selectors or word in ROOTS:
             message = (
                 f"{shown(written)} isn't a reference. One looks like `input.NAME`, `node.ID.output` or `state.NAME`."

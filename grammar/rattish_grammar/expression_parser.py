@@ -1,5 +1,6 @@
 """Runs expressions.lark, and puts what lark stumbles on into the author's words."""
 
+from collections.abc import Container
 from functools import cache
 from typing import Any
 
@@ -16,9 +17,9 @@ from rattish_grammar.spelling import shown
 from rattish_grammar.tree import Name
 
 
-def read_expression(text: str, base: int) -> Expression:
+def read_expression(text: str, base: int, local_names: Container[str] = ()) -> Expression:
     """The expression `text`, which stands at `base` in the source. Raises `Mistake`."""
-    expression: Expression = _read(text, base, None)
+    expression: Expression = _read(text, base, None, local_names)
     _check_depth(expression)
     return expression
 
@@ -52,9 +53,9 @@ def _grammar() -> tuple[Grammar, dict[str, str]]:
     return grammar, grammar.fixed_terminals()
 
 
-def _read(text: str, base: int, target: Name | None) -> Any:
+def _read(text: str, base: int, target: Name | None, local_names: Container[str] = ()) -> Any:
     grammar, terminals = _grammar()
-    lexer = ExpressionLexer(text, base, terminals)
+    lexer = ExpressionLexer(text, base, terminals, local_names)
     tokens = lexer.tokens(target)
     if not tokens:
         raise Mistake(EXPECTED_TOKEN, Span(base, base + len(text)), "Expected an expression here.")

@@ -1,6 +1,7 @@
 """The second stage: the field that holds a value decides whether it is an expression, a route or a binding."""
 
 import re
+from collections.abc import Container
 
 from rattish_grammar.expression_lexer import literal
 from rattish_grammar.expression_parser import operands, read_expression, read_route
@@ -30,7 +31,7 @@ _STRING_THEN_TEXT = re.compile(rf"{STRING}.")
 _STARTS_AS_TEXT = re.compile(r"\{\{|\[[^\[\]{}\"]*+\].")
 
 
-def parse_expression(value: Value) -> Parsed[Expression]:
+def parse_expression(value: Value, local_names: Container[str] = ()) -> Parsed[Expression]:
     """Read a value that must be an expression. One quoted string, block or JSON value is a `Literal`.
 
     After a mistake the result is `Invalid`, with one problem (none if the value was `Broken`).
@@ -42,7 +43,7 @@ def parse_expression(value: Value) -> Parsed[Expression]:
     try:
         if value.kind is Kind.REFERENCE:
             return Parsed(read_reference(value.raw, value.span.start))
-        return Parsed(read_expression(value.raw, value.span.start))
+        return Parsed(read_expression(value.raw, value.span.start, local_names))
     except Mistake as mistake:
         problem = mistake.problem
         if value.raw.startswith("{{"):
@@ -51,12 +52,12 @@ def parse_expression(value: Value) -> Parsed[Expression]:
         return Parsed(Invalid(value.span), (problem,))
 
 
-def parse_expression_text(text: str) -> Parsed[Expression]:
-    """Read an expression that stands alone, as typed in the REPL. Spans are offsets in `text`."""
+def parse_expression_text(text: str, local_names: Container[str] = ()) -> Parsed[Expression]:
+    """Read a lone expression, as typed in the REPL. It may name locals. Spans are offsets in `text`."""
     span = Span(0, len(text))
     if found := _NOT_TEXT.search(text):
         return Parsed(Invalid(span), (Problem(INVALID_TOKEN, Span(*found.span()), "This isn't UTF-8 text."),))
-    return parse_expression(Scalar(Kind.BARE, text, text, span))
+    return parse_expression(Scalar(Kind.BARE, text, text, span), local_names)
 
 
 def parse_route(value: Value) -> Parsed[Route | None]:
