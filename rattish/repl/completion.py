@@ -73,10 +73,9 @@ class SessionCompleter(toolkit.Completer):
         return self._edited[2].analysis
 
     def _expression(self, typed: str, node: str | None = None) -> list[Completion]:
-        model, stop = self._session.workbook.analysis.model, self._session.stop
-        place = Place(model, node)
-        if node is None and stop and stop.model:
-            place = Place(stop.model, stop.node.id, stop.field)
+        place = Place(self._session.workbook.analysis.model, node) if node else self._session.place()
+        if place is None:
+            return []
         offers = complete_expression(place, typed)
         if place.node and (root := next((each for each in offers if each.label == "not"), None)):
             locals_ = place.model.locals(place.node).items()

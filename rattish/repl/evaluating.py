@@ -15,6 +15,7 @@ from rattish_compiler.terms import Root, Term, references
 from rattish_compiler.values import ABSENT, EvaluationError
 from rattish_grammar.expression_tree import Outcome, Reference
 from rattish_grammar.expressions import parse_expression_text
+from rattish_lsp.completion.expressions import Place
 from rattish_runtime.outcomes import Refusal
 
 _NAMED_ROOTS: tuple[Root, ...] = ("input", "state", "trigger")
@@ -22,16 +23,13 @@ _NAMED_ROOTS: tuple[Root, ...] = ("input", "state", "trigger")
 
 def check(session: Session, text: str, *, as_condition_of: str | None = None) -> Checked | None:
     """None if it has errors, which are shown."""
-    parsed = parse_expression_text(text)
-    model, stop = session.workbook.analysis.model, session.stop
-    if as_condition_of:
-        checked = model.check(parsed.value, as_condition_of, is_condition=True)
-    elif stop is None:
-        checked = model.check(parsed.value)
-    elif stop.model:
-        checked = stop.model.check(parsed.value, stop.node.id, stop.field)
+    place = Place(session.workbook.analysis.model, as_condition_of) if as_condition_of else session.place()
+    if place:
+        parsed = parse_expression_text(text, place.model.locals(place.node) if place.node else ())
+        checked = place.model.check(parsed.value, place.node, place.field, is_condition=as_condition_of is not None)
     else:
-        checked = check_expression(parsed.value, _ByValue(stop.snapshot))
+        parsed = parse_expression_text(text, session.seen().locals)
+        checked = check_expression(parsed.value, _ByValue(session.seen()))
     found = [*map(from_problem, parsed.problems), *checked.diagnostics]
     session.printer.diagnostics(found, text)
     return None if has_errors(found) else checked

@@ -3,6 +3,7 @@
 import re
 
 from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.enums import DEFAULT_BUFFER
 from prompt_toolkit.filters import has_focus
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -22,6 +23,7 @@ def bindings() -> KeyBindings:
     keys.add("c-o", filter=editing)(lambda event: _new_line(event.current_buffer))
     keys.add("backspace", filter=editing, save_before=lambda event: not event.is_repeat)(_backspace)
     keys.add(Keys.BracketedPaste, filter=editing)(_paste)
+    keys.add("tab", filter=editing)(_tab)
     keys.add(" ", filter=editing)(_space)
     return keys
 
@@ -61,6 +63,19 @@ def _new_line(buffer: Buffer) -> None:
     line = buffer.document.current_line_before_cursor
     margin = line.removesuffix(line.lstrip())
     buffer.insert_text("\n" + margin + _STEP * bool(_OPENS_LEVEL.fullmatch(line)))
+
+
+def _tab(event: KeyPressEvent) -> None:
+    """Done on the spot: the prompt's own Tab is lost if it follows a letter too closely."""
+    buffer = event.current_buffer
+    if buffer.complete_state and len(buffer.complete_state.completions) > 1:
+        buffer.complete_next()
+        return
+    match list(buffer.completer.get_completions(buffer.document, CompleteEvent(completion_requested=True))):
+        case [only]:
+            buffer.apply_completion(only)
+        case _:
+            buffer.start_completion(insert_common_part=True)
 
 
 def _indentation(buffer: Buffer) -> int:

@@ -67,7 +67,7 @@ class Printer:
     def report(self, analysis: Analysis, found: Iterable[Diagnostic] | None = None) -> None:
         for each in analysis.diagnostics if found is None else found:
             path = each.file or analysis.path
-            self.diagnostics([each], analysis.text_of(each.file), shown_path(path) if path else "workflow")
+            self.diagnostics([each], analysis.text_of(each.file), shown_path(path) if path else "")
 
     def line_of(self, value: Json) -> str:
         return json.dumps(with_whole_numbers(self._secrets.mask_json(value)), ensure_ascii=False)

@@ -15,6 +15,7 @@ from rattish_compiler.diagnostics.codes.node_types import SUSPECTED_PLAINTEXT_SE
 from rattish_compiler.diagnostics.wording import near_names
 from rattish_compiler.graph import Graph, Workflow
 from rattish_compiler.values import Json
+from rattish_lsp.completion.expressions import Place
 from rattish_runtime.inputs import complete_inputs, file_inputs, is_password, parse_assignments
 from rattish_runtime.journal.header import new_run_id
 from rattish_runtime.outcomes import Refusal
@@ -156,6 +157,12 @@ class Session:
         name = name_of_block(block)
         found = Workbook().with_blocks({name: block}).analysis.diagnostics
         return any(each.code == SUSPECTED_PLAINTEXT_SECRET.name for each in found)
+
+    def place(self) -> Place | None:
+        """Where an expression is checked now. None at a stop in a workflow whose text is lost."""
+        if self.stop is None:
+            return Place(self.workbook.analysis.model)
+        return self.stop.model and Place(self.stop.model, self.stop.node.id, self.stop.field)
 
     def seen(self) -> Snapshot:
         """What an expression sees now."""

@@ -18,6 +18,8 @@ from rattish_grammar.tree import Declaration, Version
 from rattish_runtime.outcomes import Refusal
 
 EMPTY = "Rattish: 1\n\nWorkflow:\n  name: Untitled\n"
+# No child workflow can have this name.
+_UNSAVED = "<repl>"
 _TO_UNWRITTEN = (flow.UNRESOLVED_NODE.name, flow.INVALID_BREAK_TARGET.name)
 _BETWEEN_NODES = frozenset(
     code.name
@@ -67,7 +69,7 @@ class Workbook:
 
     @cached_property
     def analysis(self) -> Analysis:
-        return analyse(self.text, self.path, cache=self._cache)
+        return analyse(self.text, self.path or Path(_UNSAVED), cache=self._cache)
 
     # Work in progress
 
