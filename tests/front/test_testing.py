@@ -356,3 +356,9 @@ def test_a_lone_placeholder_in_arguments_or_variables_becomes_text():
     fields = 'script-path: show.sh\nargs: ["{{count}}"]\nenv:\n  N: "{{list}}"\nwith:\n  count: 3\n  list: [true]'
     nodes = f"Node it:\n  type: shell-script\n{indent(fields, '  ')}"
     passes(nodes, 'real: it\nexpect: node.it.output.text == "3 [true]"')
+
+
+def test_a_mocked_break_still_closes_its_loop():
+    nodes = "Node each:\n  type: loop\n  source:\n    type: count\n    count: 5\n  to: stop\n"
+    nodes += "Node stop:\n  type: break\n  loop: each"
+    passes(nodes, "mock:\n  stop: {}\nexpect: node.each.result.iterations == 1")

@@ -59,7 +59,7 @@ class Mocks:
         self.problems: dict[str, Diagnostic] = {}  # by the node that got no answer
         self._case = case
         self._handlers = Handlers()
-        self._turns: Counter[tuple[str, tuple[int, ...]]] = Counter()
+        self._turns = {path: _Turns(mock) for path, mock in case.mocks.items()}
 
     async def __call__(self, attempt: Attempt, /) -> Json:
         case, run = self._case, attempt.run
@@ -77,18 +77,14 @@ class Mocks:
         return await self._handlers(attempt)
 
     def _choose(self, path: str, mock: Mock, attempt: Attempt) -> Answer:
-        """The answers that fit the attempt are given in turn. One with a condition wins over those without."""
         try:
-            fitting = [index for index, answer in enumerate(mock.answers) if _fits(answer, attempt)]
+            answer = self._turns[path].take(attempt)
         except EvaluationError as error:
             message = f"A `when` in the mock of `{path}` can't be evaluated. {error}"
             raise self._stop(path, TEST_NOT_MOCKED.at(mock.span, message)) from None
-        if not fitting:
+        if answer is None:
             raise self._stop(path, TEST_NOT_MOCKED.at(mock.span, _no_fit(mock, attempt)))
-        chosen = tuple([i for i in fitting if mock.answers[i].when or mock.answers[i].given] or fitting)
-        turn = self._turns[path, chosen]
-        self._turns[path, chosen] += 1
-        return mock.answers[chosen[min(turn, len(chosen) - 1)]]
+        return answer
 
     def _stop(self, path: str, problem: Diagnostic) -> Refusal:
         """A refusal, unlike a failure, can't be allowed or retried by the workflow."""
@@ -96,10 +92,28 @@ class Mocks:
         return Refusal(problem.message, problem.code)
 
 
-def _fits(answer: Answer, attempt: Attempt) -> bool:
-    if answer.when and not condition(answer.when)(attempt.run):
-        return False
-    return all(is_same(_received(attempt, name), value) for name, value in answer.given.items())
+class _Turns:
+    """The answers that fit an attempt are given in turn. Those with a condition win over those without."""
+
+    def __init__(self, mock: Mock) -> None:
+        self._plain = [answer for answer in mock.answers if not (answer.when or answer.given)]
+        self._conditional = [
+            (answer, condition(answer.when) if answer.when else None)
+            for answer in mock.answers
+            if answer.when or answer.given
+        ]
+        self._taken: Counter[tuple[int, ...]] = Counter()  # by which conditions held
+
+    def take(self, attempt: Attempt) -> Answer | None:
+        fitting = {
+            index: answer
+            for index, (answer, holds) in enumerate(self._conditional)
+            if (holds is None or holds(attempt.run))
+            and all(is_same(_received(attempt, name), value) for name, value in answer.given.items())
+        }
+        answers, turn = list(fitting.values()) or self._plain, self._taken[*fitting]
+        self._taken[*fitting] += 1
+        return answers[min(turn, len(answers) - 1)] if answers else None
 
 
 def _received(attempt: Attempt, name: str) -> Json:
