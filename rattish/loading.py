@@ -21,11 +21,17 @@ class Loaded(Struct, frozen=True):
     source: Path
 
 
-def load_graph(path: Path, show: Callable[[Analysis], None] | None = report) -> Loaded:
-    """Compile a workflow, or read a compiled one. Unless `show` takes the diagnostics, a refusal holds them."""
+def workflow_at(path: Path) -> Path:
+    """The absolute path of the workflow that a user means."""
     file = Path(os.path.abspath(workflow_file(path)))
     if is_test_file(file):
         raise Refusal(f"{shown_path(file)} holds tests, not a workflow. Run them with `rattish test`.")
+    return file
+
+
+def load_graph(path: Path, show: Callable[[Analysis], None] | None = report) -> Loaded:
+    """Compile a workflow, or read a compiled one. Unless `show` takes the diagnostics, a refusal holds them."""
+    file = workflow_at(path)
     try:
         graph = stored.load_graph(file.read_bytes()) if file.suffix.lower() == ".json" else _compiled(file, show)
     except OSError as error:

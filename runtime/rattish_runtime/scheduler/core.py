@@ -63,6 +63,7 @@ class Scheduler:
         self.awaited = 0  # attempts that are out, and streams that are waited for
         self.stalled: dict[Joins, None] = {}
         self.is_abandoned = False
+        self.is_paused = False  # by a debugger, which nudges when it lets go
         self.watches_progress = any(
             node.idle_timeout and (node.loop or node.child)
             for workflow in graph.workflows.values()
@@ -84,6 +85,8 @@ class Scheduler:
 
     def step(self) -> bool:
         """Do one thing. False if there is nothing to do until an attempt ends or a timer is due."""
+        if self.is_paused:
+            return False
         if self.timers.active and self.timers.fire_one(self.now()):
             return True
         if self._ready:

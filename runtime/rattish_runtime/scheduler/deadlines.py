@@ -12,8 +12,13 @@ class Deadlines:
 
     def __init__(self, node: Node, timers: Timers, now: Callable[[], float], expire: Callable[[Failure], None]) -> None:
         self._node, self._timers, self._now, self._expire = node, timers, now, expire
-        self._progressed_at = now()
         self._pending: dict[str, Timer] = {}
+        self.start()
+
+    def start(self) -> None:
+        """Also afresh, after a `cancel`."""
+        node, timers = self._node, self._timers
+        self._progressed_at = self._now()
         if timeout := node.timeout:
             complaint = "took longer than its timeout of"
             self._pending["whole"] = timers.at(self._progressed_at + timeout, lambda: self._fail(complaint, timeout))
