@@ -1,7 +1,7 @@
 # Each target does its own set-up, in .venv and .tools.
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := cluster,embeddings,mcp,models,serve,web
+EXTRAS := cluster,mcp,models,serve,web
 
 .PHONY: demo test test-full test-editor lint extension bench reference
 
@@ -11,7 +11,7 @@ demo: .venv/.base
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto -m "not full"
 
-test-full: .venv/.dev programs
+test-full: .venv/.full programs
 	$(MAKE) -C lsp/vscode mermaid
 	$(BIN)/pytest -q -n auto -m full
 
@@ -45,6 +45,10 @@ programs:
 
 .venv/.dev: .venv/.base
 	$(BIN)/python -m pip install -q -e ".[$(EXTRAS)]" --group dev
+	touch $@
+
+.venv/.full: .venv/.dev
+	$(BIN)/python -m pip install -q -e ".[embeddings]"
 	touch $@
 
 .venv/.bench: .venv/.dev
