@@ -9,6 +9,7 @@ from rattish_runtime.job import Channel
 from rattish_runtime.outcomes import Refusal
 
 _COLOURS = {"red": "31", "green": "32", "yellow": "33", "dim": "2", "bold": "1"}
+_MOST_HELD = 1 << 20  # characters; a question may wait for days
 
 
 class Screen:
@@ -20,6 +21,8 @@ class Screen:
         self._foot: list[str] = []
         self._is_mid_line = False
         self._is_lent = False
+        self._held: list[tuple[Channel, str]] = []
+        self._room = 0  # for more of it
 
     def paint(self, text: str, colour: str) -> str:
         return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if self.has_colour else text
@@ -29,9 +32,15 @@ class Screen:
         if not self._on_terminal[channel] or not text:
             self._send(channel, text)
             return
+        self._is_mid_line = not text.endswith("\n")
+        if self._room > 0:
+            self._held.append((channel, text))
+            self._room -= len(text)
+            if self._room <= 0:
+                self._release()
+            return
         foot = self._foot
         self.clear_foot()
-        self._is_mid_line = not text.endswith("\n")
         self._send(channel, text)
         if foot:
             self.draw_foot(foot)
@@ -53,13 +62,21 @@ class Screen:
 
     @contextmanager
     def lent(self) -> Iterator[None]:
-        """Nothing is drawn while a question is being asked."""
+        """While a question is being asked, nothing is drawn, and output waits so as not to bury it."""
         self.clear_foot()
-        self._is_lent = True
+        if self._is_mid_line:
+            self.write("stderr", "\n")
+        self._is_lent, self._room = True, _MOST_HELD
         try:
             yield
         finally:
             self._is_lent = False
+            self._release()
+
+    def _release(self) -> None:
+        held, self._held, self._room = self._held, [], 0
+        for channel, text in held:
+            self._send(channel, text)
 
     def _erasure(self) -> str:
         return f"\x1b[{len(self._foot)}F\x1b[J" if self._foot else ""

@@ -2,7 +2,7 @@
 
 import re
 
-from rattish_runtime.approvals.requests import ENGINE, Desk, Request
+from rattish_runtime.approvals.requests import Desk, Request
 from rattish_runtime.journal.catalog import RunInfo, find_run, list_runs
 from rattish_runtime.outcomes import Refusal
 
@@ -23,8 +23,7 @@ def find_waiting(name: str) -> Waiting:
     if re.fullmatch(r"[0-9a-f]{8}", name):
         for run in list_runs():
             if answer := Desk(run.folder).answer_to(name):
-                how = "has expired" if answer.decided_by == ENGINE else f"was {answer.decision} by {answer.decided_by}"
-                raise Refusal(f"Request {name} {how}, and can't be answered again.", status=1)
+                raise Refusal(f"Request {name} {answer.described}, and can't be answered again.", status=1)
             for waiting in _waiting_in(run):
                 if waiting[1].id == name:
                     return waiting

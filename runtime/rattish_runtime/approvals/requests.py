@@ -44,6 +44,10 @@ class Answer(Struct, frozen=True):
     reply: str = ""
     notes: str = ""
 
+    @property
+    def described(self) -> str:
+        return "has expired" if self.decided_by == ENGINE else f"was {self.decision} by {self.decided_by}"
+
 
 class Request(Struct, frozen=True):
     format: int

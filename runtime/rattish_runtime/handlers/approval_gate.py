@@ -76,10 +76,19 @@ async def _put_question(desk: Desk, request: Request, job: Job) -> None:
         print(terminal.describe(request), file=sys.stderr)
         if terminal.someone_is_there():
             with suppress(EOFError, OSError):
-                if not desk.answer(request, await terminal.interview(request.question)):
-                    print("It was already answered from elsewhere.", file=sys.stderr)
+                await _take_answer(desk, request)
                 return
         print(f"Waiting. Answer with: {terminal.how_to_answer(request)}", file=sys.stderr, flush=True)
+
+
+async def _take_answer(desk: Desk, request: Request) -> None:
+    own = False
+    try:
+        own = desk.answer(request, await terminal.interview(request.question))
+    finally:
+        # The next question takes this one's place, and mustn't be mistaken for it.
+        if not own and (answer := desk.answer_to(request.id)):
+            print(terminal.printable(f"Request {request.id} {answer.described}."), file=sys.stderr)
 
 
 async def _announce(config: ApprovalGate, request: Request, job: Job) -> None:

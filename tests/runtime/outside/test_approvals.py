@@ -2,6 +2,7 @@ import asyncio
 import json
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pexpect
@@ -124,8 +125,35 @@ def test_a_gate_on_the_terminal(workflow):
 def test_a_refusal_from_another_shell_ends_the_question_on_the_terminal(workflow):
     with pexpect.spawn(sys.executable, ["-m", "rattish", "run", str(workflow)], encoding="utf-8", timeout=60) as run:
         run.expect_exact("[y/n]")
-        assert rattish("approve", workflow, "--reject").returncode == 0
+        assert rattish("approve", workflow, "--reject", "--by", "ops").returncode == 0
+        run.expect_exact("was rejected by ops.")
         run.expect(pexpect.EOF)
 
     assert run.exitstatus == 1
     assert not workflow.with_name("shipped").exists()
+
+
+def test_other_output_waits_until_the_question_is_answered(tmp_path):
+    nodes = """
+        Node ask:
+          type: approval-gate
+          message: Ship it?
+        Node talk:
+          type: bash-command
+          command: until test -e go; do sleep 0.02; done && echo chatter
+          to: mark
+        Node mark:
+          type: write-file
+          path: talked
+          content: x
+    """
+    (workflow := tmp_path / "workflow.rattish").write_text(source(nodes.rstrip()))
+    with pexpect.spawn(sys.executable, ["-m", "rattish", "run", str(workflow)], encoding="utf-8", timeout=60) as run:
+        run.expect_exact("[y/n]")
+        (tmp_path / "go").touch()
+        while run.isalive() and not (tmp_path / "talked").exists():
+            time.sleep(0.02)
+        run.sendline("yes")
+        run.expect_exact("chatter")
+
+        assert "yes" in run.before
