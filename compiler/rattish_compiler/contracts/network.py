@@ -77,7 +77,7 @@ class HttpRequest(Config):
         dict[str, Text], about("Names for parts of the response, by dotted paths such as `json.items.0.id`.")
     ] = {}
     secret_fields: Annotated[
-        tuple[str, ...], about("Names of headers, parameters or JSON members whose values must never be shown.")
+        tuple[str, ...], about("Names of headers, parameters or JSON members to mask in failures and in `url`.")
     ] = ()
 
 

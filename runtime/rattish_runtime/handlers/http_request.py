@@ -7,8 +7,9 @@ import msgspec
 from rattish_compiler.contracts.network import HttpRequest, HttpRequestOutput
 from rattish_compiler.expressions.text import as_text
 from rattish_compiler.values import Json
-from rattish_runtime.job import Job, Preflight
+from rattish_runtime.job import Job, Preflight, Site
 from rattish_runtime.network import calls
+from rattish_runtime.network.hiding import hiding
 from rattish_runtime.outcomes import NodeError
 
 
@@ -17,7 +18,11 @@ def preflight(check: Preflight) -> Iterator[NodeError]:
 
 
 async def run(config: HttpRequest, job: Job) -> HttpRequestOutput:
-    _hide_secret_fields(config, job)
+    with hiding(job.site, _secret_values(config)) as site:
+        return await _call(config, job, site)
+
+
+async def _call(config: HttpRequest, job: Job, site: Site) -> HttpRequestOutput:
     request = _request(config)
     call = calls.Call(
         request=request,
@@ -29,7 +34,7 @@ async def run(config: HttpRequest, job: Job) -> HttpRequestOutput:
         transport_code="RATTISH_HTTP_TRANSPORT_ERROR",
         status_code="RATTISH_HTTP_UNEXPECTED_STATUS",
     )
-    reply, attempts = await calls.resending(config.retry, lambda: call.send(job.site))
+    reply, attempts = await calls.resending(config.retry, lambda: call.send(site))
     body, status, mode = reply.text(), reply.response.status_code, config.response_mode
 
     parsed = None
@@ -38,9 +43,11 @@ async def run(config: HttpRequest, job: Job) -> HttpRequestOutput:
             parsed = msgspec.json.decode(body)
         except (msgspec.DecodeError, RecursionError) as error:
             if mode == "json":
-                start = calls.excerpt(job.site, body)
+                start = calls.excerpt(site, body)
                 message = f"{call.shown_as} didn't answer with JSON ({error}): {start}"
                 raise NodeError("network", message, "RATTISH_HTTP_INVALID_JSON", status=status, body=start) from None
+            if "json" in reply.response.headers.get("content-type", ""):
+                job.notice(f"{job.node.id} got an answer that is called JSON but isn't valid, so its `json` is null.")
 
     headers = dict(reply.response.headers.items())
     if "set-cookie" in headers:
@@ -51,7 +58,7 @@ async def run(config: HttpRequest, job: Job) -> HttpRequestOutput:
         "attempts": attempts,
         "headers": headers,
         "body": body,
-        "url": str(request.url),
+        "url": site.secrets.mask(str(request.url)) if config.secret_fields else str(request.url),
         "method": request.method,
         "json": parsed,
         "value": parsed if mode == "json" else None if mode == "none" else body,
@@ -90,14 +97,13 @@ def select(parts: dict[str, Json], path: str) -> Json:
     return value
 
 
-def _hide_secret_fields(config: HttpRequest, job: Job) -> None:
+def _secret_values(config: HttpRequest) -> Iterator[str]:
     if not (names := {name.lower().rpartition(".")[2] for name in config.secret_fields}):
         return
-    secrets = job.site.secrets
     pending: list[tuple[str, Json]] = [("headers", config.headers), ("params", config.params), ("json", config.json)]
     for place, value in pending:
         if isinstance(value, dict | list):
             members = value.items() if isinstance(value, dict) else enumerate(value)
             pending += [(f"{place}.{key}", member) for key, member in members]
-        elif value and names.intersection(place.lower().split(".")) and as_text(value) not in secrets.values.values():
-            secrets.add(f"{job.key}.{place}", as_text(value))
+        elif value and names.intersection(place.lower().split(".")):
+            yield as_text(value)

@@ -12,9 +12,9 @@ from rattish_compiler.values import Json
 from rattish_runtime.extras import missing_extra, require_extra
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.network.calls import excerpt
+from rattish_runtime.network.hiding import hiding
 from rattish_runtime.network.sandbox import confined, sandbox_problems
 from rattish_runtime.outcomes import NodeError
-from rattish_runtime.secrets import Secrets
 from rattish_runtime.settings import McpServer, Settings, read_settings, settings_of
 
 # Besides the few that the SDK passes on, such as HOME and PATH.
@@ -56,16 +56,9 @@ async def run(config: McpTool, job: Job) -> Json:
     else:
         target = Remote(server.url or "", _token(server, environment))
 
-    try:
-        structured, text = await call_tool(job.site, target, config, _arguments(config))
-    except NodeError as error:
-        # A failing server may quote what it was given, and the workflow doesn't know those values as secrets.
-        given = Secrets()
-        for name in (*server.env, server.token_env or ""):
-            if len(value := environment.get(name, "")) >= _SHORTEST_CREDENTIAL:
-                given.add(name, value)
-        error.failure = msgspec.structs.replace(error.failure, message=given.mask(error.failure.message))
-        raise
+    given = (environment.get(name, "") for name in (*server.env, server.token_env or ""))
+    with hiding(job.site, (value for value in given if len(value) >= _SHORTEST_CREDENTIAL)) as site:
+        structured, text = await call_tool(site, target, config, _arguments(config))
     return _output(config.output_schema, structured, text, job)
 
 

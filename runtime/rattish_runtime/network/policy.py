@@ -25,7 +25,7 @@ _METADATA_HOSTS = {
 # Azure's host agent answers on an address that is public on paper.
 _AZURE_AGENT = IPv4Address("168.63.129.16")
 _NAT64 = ip_network("64:ff9b::/96")
-_SCHEME_AND_HOST = re.compile(r"\s*(https?://)(?:[^/?#]*@)?(\[[^\]]*\]|[^:/?#\s]+)", re.IGNORECASE)
+_SCHEME_AND_HOST = re.compile(r"\s*(https?://)(?:[^/?#]*@)?(\[[^\]]*\]|[^:/?#\s\0]+)", re.IGNORECASE)
 
 
 class Forbidden(Exception):
@@ -69,13 +69,17 @@ def written_hosts(node: Node, field: str) -> Iterator[str]:
 
 
 def _openings(term: Term | None, node: Node) -> Iterator[str]:
-    """The written texts that a term's value may start with."""
+    """The written texts that a term's value may start with, with a NUL for each placeholder."""
     match term:
         case Constant(value=str(text)):
             yield text
         case Template(parts):
             first = next(filter(None, parts), "")
-            yield from [first] if isinstance(first, str) else _openings(first, node)
+            if isinstance(first, str):
+                # All of it, since the host may follow a placeholder that is a password.
+                yield "".join(part if isinstance(part, str) else "\0" for part in parts)
+            else:
+                yield from _openings(first, node)
         case Reference(root="local", name=name, selectors=()):
             yield from _openings(node.locals.get(name), node)
         case Apply(name="+", arguments=(first, _)):

@@ -63,6 +63,8 @@ BASE = Reference("base", "local", "base")
     [
         (Constant("http://Wiki.test/a"), ["wiki.test"]),
         (Template(("http://me@[::1]:", DATA, "/a")), ["::1"]),
+        (Template(("http://me:", DATA, "@wiki.test/a")), ["wiki.test"]),
+        (Template(("http://", DATA, ".corp.test/a")), []),
         (Template((BASE, "/", DATA)), ["base.test"]),
         (Apply("", "+", (BASE, DATA)), ["base.test"]),
         (Apply("", "default", (DATA, BASE)), ["base.test"]),

@@ -186,8 +186,20 @@ async def test_mistakes_are_named(nodes, serve, fields, cause):
     assert cause in failure.message
 
 
-async def test_secret_fields_are_masked_from_then_on(nodes, serve):
-    url = serve(lambda request: reply("ok")).url
-    await nodes.run("http-request", url=url, params={"Sig": "s3cr3t/x", "q": "rat"}, secret_fields=["sig"])
+async def test_secret_fields_are_masked_in_failures_and_in_the_url(nodes, serve):
+    url = serve(lambda request: reply(f"{'x' * 290}{request.path}", 200 if "rat" in request.path else 403)).url
+    fields = {"url": url, "params": {"Sig": "s3cr3t/x"}, "secret_fields": ["sig"]}
 
-    assert nodes.site.secrets.mask("?Sig=s3cr3t%2Fx&q=rat") == "?Sig=[REDACTED]&q=rat"
+    failure = await nodes.failure("http-request", **fields)
+    output = await nodes.run("http-request", **fields | {"url": f"{url}/rat"})
+
+    assert "s3" not in failure.message
+    assert failure.details["body"].endswith("?Sig=[REDACTED]")
+    assert output["url"] == f"{url}/rat?Sig=[REDACTED]"
+
+
+async def test_an_answer_that_is_called_json_but_is_not_gets_a_notice(nodes, serve):
+    url = serve(lambda request: reply('{"a": NaN}', content_type="application/json")).url
+
+    assert (await nodes.run("http-request", url=url))["json"] is None
+    assert "isn't valid" in nodes.notices[0]

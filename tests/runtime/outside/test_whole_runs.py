@@ -98,3 +98,25 @@ def test_a_failed_call_costs_one_item_shows_no_secret_and_is_all_that_a_resume_r
     server.answer = lambda request: reply("fine")
     assert result_of("resume", path)["outcome"] == "pass"
     assert [request.path.partition("?")[0] for request in server.requests] == ["/a", "/b%20c", "/d%2Fe", "/b%20c"]
+
+
+def test_a_value_in_secret_fields_is_whole_after_a_resume(workflow, serve):
+    server = serve(in_turn(reply("made-up-ticket"), reply("", 500), reply("fine")))
+    path = workflow(f"""
+        Node first:
+          type: http-request
+          url: {server.url}
+          params:
+            ticket: made-up-ticket
+          secret-fields: ["ticket"]
+          to: second
+        Node second:
+          type: http-request
+          url: {server.url}
+          method: POST
+          with:
+            body: node.first.output.body
+    """)
+
+    assert [result_of(command, path)["outcome"] for command in ("run", "resume")] == ["fail", "pass"]
+    assert server.requests[-1].body == b"made-up-ticket"
