@@ -67,6 +67,8 @@ def _accept(session: Session, edited: Workbook, names: list[str]) -> None:
     added = [name for name in names if name not in earlier.parts]
     replaced = [name for name in names if name in earlier.parts]
     sentences = [f"{verb} {listing(some)}." for verb, some in (("Added", added), ("Replaced", replaced)) if some]
+    if replaced and earlier.analysis.ok and not edited.analysis.ok and not edited.unwritten:
+        sentences.append(":undo takes that back.")
     session.printer.note(" ".join([*sentences, *still_to_write(edited)]))
 
 

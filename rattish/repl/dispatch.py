@@ -97,7 +97,8 @@ def greet(session: Session) -> None:
 
 
 def carry_out(session: Session, entry: Entry) -> None:
-    with _guarded(session):
+    session.was_interrupted = False
+    with guarded(session):
         if session.question and _answers(session, entry):
             return
         if isinstance(entry, list):
@@ -109,20 +110,21 @@ def carry_out(session: Session, entry: Entry) -> None:
 
 
 def finish(session: Session) -> None:
-    with _guarded(session):
+    with guarded(session):
         if session.question:
             _answers(session, ":quit")
         debugging.abandon(session)
 
 
 @contextmanager
-def _guarded(session: Session) -> Iterator[None]:
-    session.was_interrupted = False
+def guarded(session: Session) -> Iterator[None]:
     try:
         with mask.set(session.secrets.mask), handling(interrupt, signal.SIGINT):
             yield
     except KeyboardInterrupt:
         session.was_interrupted = True
+        if session.printer.is_interactive:
+            session.printer.note(" ")  # ends the line that holds the terminal's ^C
         session.printer.error("Interrupted.")
     except Exception as error:
         session.printer.error(as_failure(error).message)

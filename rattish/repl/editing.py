@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from rattish.paths import shown_path, workflow_file
+from rattish.loading import workflow_at
+from rattish.paths import shown_path
 from rattish.repl.declaring import change, still_to_write
 from rattish.repl.session import Session
 from rattish.repl.snapshot import Snapshot
@@ -64,10 +65,9 @@ def undo(session: Session, _: str) -> None:
 
 def save(session: Session, typed: str) -> None:
     workbook = session.workbook
-    target = workflow_file(path_in(typed)) if typed else workbook.path
-    if target is None:
+    path = workflow_at(path_in(typed)) if typed else workbook.path
+    if path is None:
         raise Refusal("Name the file: :save FILE")
-    path = Path(os.path.abspath(target))
     if os.path.exists(path) and not os.path.isfile(path):
         raise Refusal(f"Can't write {shown_path(path)}, which is not a regular file.")
     is_own = workbook.path is not None and os.path.realpath(path) == os.path.realpath(workbook.path)

@@ -3,7 +3,7 @@
 import select
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,12 +22,13 @@ def main(file: Path | None, inputs: list[str], env_file: Path | None) -> int:
     """Returns the exit status."""
 
     def start() -> Session:
-        from rattish.performing import refusals
         from rattish.repl.session import Session
 
-        with refusals():
-            return Session(file, inputs, env_file)
+        return Session(file, inputs, env_file)
 
+    if sys.stdin is None:
+        print("Standard input is closed, so there is nothing to read.", file=sys.stderr)
+        return 2
     # Ctrl-C counts only inside an entry.
     with handling(leave, *ENDING), handling(lambda _: None, signal.SIGINT):
         if sys.stdin.isatty():
@@ -35,12 +36,15 @@ def main(file: Path | None, inputs: list[str], env_file: Path | None) -> int:
 
             Terminal(start).converse()
             return 0
-        return _follow_script(start())
+        return _follow_script(start)
 
 
-def _follow_script(session: Session) -> int:
+def _follow_script(start: Callable[[], Session]) -> int:
+    from rattish.performing import refusals
     from rattish.repl.dispatch import carry_out, finish, greet
 
+    with refusals():
+        session = start()
     with closing(session):
         greet(session)
         for entry in entries(_lines()):

@@ -14,6 +14,7 @@ from rattish_compiler.analysis import Analysis
 from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.expressions.text import with_whole_numbers
 from rattish_compiler.values import Json
+from rattish_runtime.job import Channel
 from rattish_runtime.outcomes import Refusal
 from rattish_runtime.secrets import Secrets
 
@@ -21,9 +22,20 @@ _MOST_LINES = 60
 _MOST_CHARACTERS = 5000
 
 
+class _Screen(Screen):
+    """Knows whether a command's output has left a line open, in a pipe too."""
+
+    has_open_line = False
+
+    def write(self, channel: Channel, text: str) -> None:
+        if channel == "stdout" and text:
+            self.has_open_line = not text.endswith("\n")
+        super().write(channel, text)
+
+
 class Printer:
     def __init__(self, secrets: Secrets) -> None:
-        self.screen = Screen()
+        self.screen = _Screen()
         self.is_interactive = sys.stdin.isatty()
         self.has_shown_error = False
         self._secrets = secrets
@@ -36,9 +48,11 @@ class Printer:
         aside = self.clean(aside)
         if aside and self._is_for_a_person:
             aside = self.screen.paint(aside, "dim")
+        # On a terminal, the run's summary has ended that line.
+        start = "\n" * (self.screen.has_open_line and not self._is_for_a_person)
         # `screen.is_closed` tells the session that the reader has gone.
         with suppress(Refusal):
-            self.screen.write("stdout", f"{self.clean(text)}{aside}\n")
+            self.screen.write("stdout", f"{start}{self.clean(text)}{aside}\n")
 
     def note(self, text: str, colour: str = "") -> None:
         if text:

@@ -32,12 +32,19 @@ class _Results(Observer):
 
     def __init__(self, snapshot: Snapshot, stand_ins: tuple[str, ...] = ()) -> None:
         self._snapshot, self._stand_ins = snapshot, stand_ins
+        self._first_states: dict[Iteration, dict[str, Json]] = {}
+
+    def item_opened(self, item: Iteration) -> None:
+        self._first_states[item] = item.state
 
     def item_finished(self, item: Iteration) -> None:
+        state = self._first_states.pop(item, {})
         if item.status != "skipped" and not item.workflow.caller and item.loop.node.id not in self._stand_ins:
             for name in item.loop.loop.body:
                 self._snapshot.results.pop(name, None)
             self._snapshot.absorb(item)
+            # As the body saw it, before `update`.
+            self._snapshot.state |= state
 
     def node_finished(self, run: NodeRun, outcome: Outcome | None) -> None:
         name, lineage = run.node.id, run.lineage

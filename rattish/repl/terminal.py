@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -66,9 +66,12 @@ class Terminal:
     def converse(self) -> None:
         print("Type an expression, a `Node name:` block, or :help.", file=sys.stderr)
         text = self._read("", lambda: self._prompt.app.create_background_task(self._load_behind_prompt()))
-        session = self._ready()
+        wait([self._begin_loading()])
+        from rattish.performing import refusals
         from rattish.repl.dispatch import finish, greet
 
+        with refusals():
+            session = self._ready()
         with closing(session):
             try:
                 greet(session)
@@ -101,19 +104,20 @@ class Terminal:
         except EOFError:
             return None
         except KeyboardInterrupt:
-            is_at_stop = self._session and self._session.execution and not self._session.question
+            is_at_stop = self._session and self._session.stop and not self._session.question
             return ":cancel" if is_at_stop and not self._prompt.default_buffer.text else ""
 
     def _carry_out(self, session: Session, text: str) -> None:
-        from rattish.repl.dispatch import carry_out
+        from rattish.repl.dispatch import carry_out, guarded
 
         typed = list(entries(text.split("\n"))) or [""]
         for entry in typed:
             is_answer = session.question is not None
             carry_out(session, entry)
             kept: Iterable[str] = [] if is_answer else [entry] if isinstance(entry, str) else entry
-            for each in filter(None, map(session.without_secrets, kept)):
-                self._history.keep(each)
+            with guarded(session):
+                for each in filter(None, map(session.without_secrets, kept)):
+                    self._history.keep(each)
             if session.is_over or session.was_interrupted:
                 break
 
@@ -143,6 +147,7 @@ class Terminal:
         if app.is_done:
             return
         if loading.exception():
+            app.erase_when_done = True
             app.exit(exception=EOFError)
             return
         session = self._ready()

@@ -1,12 +1,12 @@
 """The workflow that is being built. It is kept as text, so that comments and order survive."""
 
-import os
 import re
 from copy import copy
 from functools import cached_property
 from pathlib import Path
 
-from rattish.paths import shown_path, workflow_file
+from rattish.loading import workflow_at
+from rattish.paths import shown_path
 from rattish_compiler.analysis import Analysis, Cache, analyse, decode
 from rattish_compiler.diagnostics.codes import flow, references
 from rattish_compiler.diagnostics.model import Diagnostic
@@ -47,7 +47,7 @@ class Workbook:
 
     @classmethod
     def read(cls, path: Path) -> Workbook:
-        file = Path(os.path.abspath(workflow_file(path)))
+        file = workflow_at(path)
         try:
             text, problem = decode(read_file(file, MOST_BYTES))
         except (OSError, ValueError) as error:
