@@ -249,3 +249,48 @@ def test_a_condition_on_any_output_is_not_tried_after_a_failure(read):
     run = simulate(nodes, lambda run: fails() if run.node.id == "bad" else Work(output={"exit_code": 0}))
 
     assert run.keys[2:] == ["each[0]/fallback"]
+
+
+def test_the_last_good_output_survives_a_later_failure():
+    nodes = sketch("try | allow-fail: true | max-runs: 2 | to: try when succeeded")
+    header = "outputs:\n  text:\n    from: node.try.output.text"
+    run = simulate(nodes, lambda run: Work(text="good") if run.key == "try" else fails(), header)
+
+    assert run.verdict.outputs == {"text": "good"}
+
+
+def test_a_skipped_node_has_neither_succeeded_nor_failed():
+    routes = "good when succeeded, bad when failed, neither otherwise, always"
+    run = simulate(sketch(f"skip | if: false | allow-fail: true | to: {routes}", "good", "bad", "neither", "always"))
+
+    assert sorted(run.keys) == ["always", "neither"]
+
+
+@pytest.mark.parametrize(("condition", "status"), [("true", "fail"), ("false", "pass")])
+def test_finish_fail_counts_only_if_its_node_runs(condition, status):
+    assert simulate(sketch(f"end | finish: fail | if: {condition}")).verdict.status == status
+
+
+def test_one_completion_gives_one_run_however_many_routes_match():
+    assert simulate(sketch("a | to: b when succeeded, b when 1 < 2", "b")).keys == ["a", "b"]
+
+
+@pytest.mark.parametrize(("field", "header"), [(" | max-runs: 3", ""), ("", "max-runs: 3\n")])
+def test_max_runs_allows_exactly_so_many_and_finally_besides(field, header):
+    run = simulate(sketch(f"a | to: a{field}", "tidy"), header=f"{header}finally: tidy")
+
+    assert (run.keys, run.verdict.error.code) == (["a", "a#1", "a#2", "tidy"], "RATTISH_RUN_LIMIT_EXCEEDED")
+
+
+def test_a_child_has_no_trigger_events():
+    child = sketch("work | if: len(trigger.events) > 0")
+    nodes = sketch("call | type: workflow | workflow-path: child.rattish")
+    run = simulate(nodes, files={"child.rattish": ("interface-version: 1", child)}, events=[{"n": 1}])
+
+    assert (run.keys, run.verdict.status) == ([], "pass")
+
+
+def test_an_output_is_held_to_its_schema():
+    header = 'outputs:\n  text:\n    from: node.a.output.text\n    schema: {"type": "string", "minLength": 1}'
+
+    assert simulate(sketch("a"), header=header).verdict.error.code == "RATTISH_WORKFLOW_OUTPUT_INVALID"
