@@ -61,6 +61,7 @@ def test_a_loop_may_be_on_a_cycle_and_its_body_is_not():
         (["a | to: b | max-runs: 2", "b | to: a"], "CYCLE_WITHOUT_START"),
         (["a", "b | needs: a"], "INCOMPATIBLE_ACTIVATION_LINEAGE"),
         (["a | to: b", "b | needs: c | to: c", "c"], "UNREACHABLE_REQUIREMENT"),
+        ([f"each | {TWICE} | to: a | then: b", "a | needs: b", "b"], "UNREACHABLE_REQUIREMENT"),
         ([f"each | {TWICE} | to: a", "a | to: each"], "INVALID_LOOP_BODY"),
         ([f"outer | {TWICE} | to: inner", f"inner | {TWICE} | to: a", "a | to: outer"], "INVALID_LOOP_BODY"),
         ([f"each | {TWICE} | to: a | then: b", "a | to: b", "b"], "INVALID_LOOP_BODY"),
@@ -79,7 +80,7 @@ def test_a_wrong_shape_earns_one_message(lines, code):
     [
         ["fork | to: a, b", "a | to: c", "b | to: c", "c | needs: a, b"],
         [f"fork | to: a {MAYBE}, b otherwise", "a | to: c", "b | to: c", "c"],
-        [f"each | {TWICE} | to: a", "a | needs: outer", "outer"],
+        [f"each | {TWICE} | to: a | then: b", "a | needs: outer", "outer", "b"],
         [f"one | {TWICE} | to: a | then: two", f"two | {TWICE} | to: a", "a"],
     ],
     ids=["a join", "either or", "a body needs an outer node", "two loops share a body"],

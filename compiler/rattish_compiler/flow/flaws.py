@@ -2,6 +2,9 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from functools import cache
+
+from msgspec.structs import replace
 
 from rattish_compiler.flow.bodies import reachable
 from rattish_compiler.flow.bounds import unbounded
@@ -14,7 +17,13 @@ _FORK_DISTANCE = 50
 
 def flaws(flow: Flow) -> Iterator[Flaw]:
     yield from flow.bodies.flaws
-    for rule in (_unentered, _needs, _bodies, _breaks, _final_node, _meeting_branches, unbounded):
+    reached, runnable = _runnable(flow)
+    yield from _needs(flow, reached, runnable)
+    # A node that waits for ever is neither mended by a route to it, nor repeats for ever.
+    stuck = [flow.steps[id] for id in reached - runnable]
+    explained = {span for step in stuck for span in (step.span, *(need.span for need in step.needs))}
+    yield from (flaw for rule in (_unentered, unbounded) for flaw in rule(flow) if flaw.span not in explained)
+    for rule in (_late_needs, _bodies, _breaks, _final_node, _meeting_branches):
         yield from rule(flow)
 
 
@@ -50,11 +59,14 @@ def _unentered(flow: Flow) -> Iterator[Flaw]:
             )
 
 
-def _needs(flow: Flow) -> Iterator[Flaw]:
-    reached, runnable = _runnable(flow)
+def _needs(flow: Flow, reached: set[str], runnable: set[str]) -> Iterator[Flaw]:
+    reported: set[str] = set()
     for step in flow.steps.values():
         for need in step.needs:
-            if need.id not in runnable and step.id in reached:
+            if need.id in reported and need.id != step.id:
+                reported.add(step.id)
+            elif need.id not in runnable and step.id in reached:
+                reported.add(step.id)
                 cause = "which can't run before it" if need.id != step.id else "and so waits for itself"
                 message = f"`{step.id}` needs `{need.id}`, {cause}."
                 yield Flaw("RATTISH_UNREACHABLE_REQUIREMENT", need.span, message, f"Remove `{need.id}` from `needs`.")
@@ -66,6 +78,28 @@ def _needs(flow: Flow) -> Iterator[Flaw]:
                     f"`{need.id}` runs in the body of `{loop}`, and `{step.id}` doesn't.",
                     f"To run after all the items, follow the loop's `then` and write `needs: {loop}`.",
                 )
+
+
+def _late_needs(flow: Flow) -> Iterator[Flaw]:
+    """A body node that needs what only follows its loop."""
+
+    @cache
+    def reached_without_then(loop: str) -> set[str]:
+        steps = flow.steps | {loop: replace(flow.steps[loop], then=())}
+        return set(reachable(steps, flow.entries, into_bodies=True))
+
+    for step in flow.steps.values():
+        around = flow.loops_around(step.id) if step.needs else ()
+        for need in step.needs:
+            if need.id in around or not flow.is_visible(need.id, step.id):
+                continue
+            for loop in around:
+                is_outside = loop not in flow.homes[need.id] and loop not in flow.on_cycle
+                if is_outside and flow.steps[loop].then and need.id not in reached_without_then(loop):
+                    message = f"`{step.id}` needs `{need.id}`, which runs only when `{loop}` has finished."
+                    suggestion = f"Remove `{need.id}` from `needs`, or run it before `{loop}`."
+                    yield Flaw("RATTISH_UNREACHABLE_REQUIREMENT", need.span, message, suggestion)
+                    break
 
 
 def _runnable(flow: Flow) -> tuple[set[str], set[str]]:
