@@ -11,6 +11,7 @@ from rattish.display.grouping import GroupedOutput
 from rattish.display.progress import Progress
 from rattish.display.screen import Screen
 from rattish.display.summary import Summary
+from rattish.report.printing import plain_refusals
 from rattish.report.wording import harmless
 from rattish_compiler.expressions.text import as_text
 from rattish_runtime.outcomes import Failure, Refusal, Verdict
@@ -27,16 +28,16 @@ _LONGEST_OUTPUT = 2000
 
 @contextmanager
 def refusals(format: Format = "text") -> Iterator[None]:
-    """Turn a `Refusal` into its message and exit status."""
-    try:
-        yield
-    except Refusal as refusal:
-        print(harmless(str(refusal)), file=sys.stderr)
-        if format != "text":
-            verdict = Verdict("fail", error=Failure("configuration", refusal.code, str(refusal)))
-            event = {"event": "run-finished"} if format == "jsonl" else {}
-            sys.stdout.buffer.write(json_line(event | report(None, verdict, Secrets())).encode())
-        sys.exit(refusal.status)
+    """As `plain_refusals`, and a program that asked for JSON gets the refusal as a run's verdict."""
+    with plain_refusals():
+        try:
+            yield
+        except Refusal as refusal:
+            if format != "text":
+                verdict = Verdict("fail", error=Failure("configuration", refusal.code, str(refusal)))
+                event = {"event": "run-finished"} if format == "jsonl" else {}
+                sys.stdout.buffer.write(json_line(event | report(None, verdict, Secrets())).encode())
+            raise
 
 
 class _Outputs(Observer):

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from rattish.report.options import RunName, looking, print_json
+from rattish.options import RunArgument
+from rattish.report.printing import plain_refusals, print_json
 from rattish.report.wording import harmless
 from rattish_runtime.journal.catalog import find_run
 from rattish_runtime.journal.keys import path_of
@@ -15,7 +16,7 @@ from rattish_runtime.journal.view import RunView
 
 
 def command(
-    run: RunName = None,
+    run: RunArgument = None,
     node: Annotated[str | None, typer.Option(help="Only this node, or the nodes in this loop.")] = None,
     item: Annotated[
         str | None, typer.Option(help="Only this item: its index, its key such as files[3], or part of its name.")
@@ -30,7 +31,7 @@ def command(
 
     Example: rattish logs --failed --node upload
     """
-    with looking(), RunView(find_run(run)) as view:
+    with plain_refusals(), RunView(find_run(run)) as view:
         reader = LogReader(view, LogFilter(node, item, failed))
         printer = _Printer(view, output_format)
         try:

@@ -13,7 +13,7 @@ from rattish.report.wording import local_time
 from rattish_compiler.graph import Graph
 from rattish_runtime.inputs import parse_assignments
 from rattish_runtime.journal.catalog import find_run
-from rattish_runtime.journal.consent import Dialogue, Wishes
+from rattish_runtime.journal.consent import Choice, Dialogue, Wishes
 from rattish_runtime.journal.journal import Journal
 from rattish_runtime.journal.resuming import reopen
 from rattish_runtime.outcomes import Refusal
@@ -35,6 +35,12 @@ def command(
         bool, typer.Option("--keep-edited", help="Keep the finished work of edited nodes and changed rows.")
     ] = False,
     redo_edited: Annotated[bool, typer.Option("--redo-edited", help="Repeat that work instead.")] = False,
+    reread: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", exists=True, dir_okay=False, help="Read a table again that changed while the run was going."
+        ),
+    ] = None,
     inputs: Annotated[
         list[str] | None,
         typer.Option("--input", "-i", metavar="NAME=VALUE", help="A password input, or one that an edit has added."),
@@ -53,7 +59,8 @@ def command(
     with refusals(format):
         if keep_edited and redo_edited:
             raise Refusal("Give --keep-edited or --redo-edited, not both. --redo NODE repeats one of the kept nodes.")
-        wishes = Wishes(retry_failed, tuple(redo or ()), "keep" if keep_edited else "redo" if redo_edited else None)
+        edited: Choice | None = "keep" if keep_edited else "redo" if redo_edited else None
+        wishes = Wishes(retry_failed, tuple(redo or ()), edited, tuple(reread or ()))
         dialogue = TerminalDialogue()
         with Journal.open(_choose(run, wishes, dialogue)) as journal:
             graph = _current_graph(journal, dialogue)
@@ -65,7 +72,7 @@ def command(
 
 def _choose(name: str | None, wishes: Wishes, dialogue: Dialogue) -> str:
     """Whoever asks for repeats means the latest run, though it passed."""
-    wants_repeats = wishes.retry_failed or bool(wishes.redo)
+    wants_repeats = wishes.retry_failed or bool(wishes.redo or wishes.reread)
     info = find_run(name, lambda info: wants_repeats or info.status != "pass")
     is_named = name is not None and name in info.id
     if info.status == "pass" and not (is_named or wants_repeats or wishes.edited):

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from rattish.report.options import Format, looking, print_json
+from rattish.options import ReportFormatOption
 from rattish.report.overview import info_json
+from rattish.report.printing import plain_refusals, print_json
 from rattish.report.wording import STATUS_WORDS, duration, harmless, local_time, size, table
 from rattish_runtime.journal.catalog import RunInfo, find_run, list_runs, remove_run
 from rattish_runtime.journal.consent import counted
@@ -31,7 +32,7 @@ def command(
         bool, typer.Option("--unfinished", help="With --prune: also the runs that could still be resumed.")
     ] = False,
     remove: Annotated[list[str] | None, typer.Option(help="Remove this run.", metavar="RUN")] = None,
-    output_format: Format = "text",
+    output_format: ReportFormatOption = "text",
 ) -> None:
     """List past runs, newest first, or remove them.
 
@@ -39,7 +40,7 @@ def command(
 
     Example: rattish runs --prune --older-than 7d
     """
-    with looking():
+    with plain_refusals():
         if not prune and (keep or older_than or unfinished):
             raise Refusal("--keep, --older-than and --unfinished choose what --prune removes. Add --prune.")
         here = (place or Path()).resolve()

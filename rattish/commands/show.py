@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from rattish.options import ReportFormatOption, RunArgument
 from rattish.report import overview
-from rattish.report.options import Format, RunName, looking, print_json
+from rattish.report.printing import plain_refusals, print_json
 from rattish.report.wording import harmless
 from rattish_compiler.atomic import replacing
 from rattish_runtime.journal.catalog import find_run
@@ -16,17 +17,17 @@ from rattish_runtime.outcomes import Refusal
 
 
 def command(
-    run: RunName = None,
+    run: RunArgument = None,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a page with the graph, a timeline and the failures.")
     ] = None,
-    output_format: Format = "text",
+    output_format: ReportFormatOption = "text",
 ) -> None:
     """Say what a run did: each node's counts, what failed and why, and its outputs.
 
     Example: rattish show --html run.html
     """
-    with looking(), RunView(find_run(run)) as view:
+    with plain_refusals(), RunView(find_run(run)) as view:
         if html:
             _write_page(view, html)
         if output_format == "json":

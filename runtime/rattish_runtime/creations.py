@@ -2,6 +2,9 @@
 
 While one is being made, a marker in the user's state folder names the run that is making it. So what a killed
 attempt left is known for what it is, in a new run too, and nothing of ours appears among the user's files.
+
+Only a repeat puts something there: what it replaces waits beside the path, under a hidden name, until it has succeeded.
+A marker never stands for that older file, so it is moved away before there is one, and back after it has gone.
 """
 
 import os
@@ -33,15 +36,15 @@ class MarkedCreations(Creations):
     def _marker(self, path: Path) -> Path:
         return self._markers / blake2b(os.fsencode(path), digest_size=16).hexdigest()
 
-    def claim(self, path: str) -> Literal["claimed", "exists", "busy"]:
+    def claim(self, path: str, *, anew: bool = False) -> Literal["claimed", "exists", "busy"]:
         try:
-            return self._claim(path, resolve_path(self._root, path))
+            return self._claim(path, resolve_path(self._root, path), anew)
         except OSError as error:
             raise EvaluationError(f"`creates` can't prepare {path}: {error.strerror}.") from None
         except (NodeError, Refusal) as error:
             raise EvaluationError(f"`creates` can't prepare its path. {error}") from None
 
-    def _claim(self, written: str, path: Path) -> Literal["claimed", "exists", "busy"]:
+    def _claim(self, written: str, path: Path, anew: bool) -> Literal["claimed", "exists", "busy"]:
         if path in self._making:
             return "busy"
         marker = self._marker(path)
@@ -50,8 +53,12 @@ class MarkedCreations(Creations):
                 return "busy"
             _remove(path)
             marker.unlink(missing_ok=True)
+        _bring_back(path)
         if os.path.lexists(path):
-            return "exists"
+            if not anew:
+                return "exists"
+            _remove(_older(path))
+            path.rename(_older(path))
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             # A link appears whole or not at all, and only one of two runs can make it.
@@ -83,7 +90,19 @@ class MarkedCreations(Creations):
             if marker.readlink() == self._run_folder:
                 if not complete:
                     _remove(target)
+                elif os.path.lexists(target) and os.path.lexists(_older(target)):
+                    _remove(_older(target))
                 marker.unlink()
+                _bring_back(target)
+
+
+def _older(path: Path) -> Path:
+    return path.with_name(f".{path.name}.rattish-old")
+
+
+def _bring_back(path: Path) -> None:
+    if not os.path.lexists(path) and os.path.lexists(older := _older(path)):
+        older.rename(path)
 
 
 def _remove(path: Path) -> None:

@@ -35,6 +35,22 @@ async def run_steps[T](steps: Steps[T]) -> T:
         raise
 
 
+async def take_turns[T](steps: Steps[T]) -> T:
+    """For work that must stay on the event loop's thread. Other tasks, and signals, are heard between its steps."""
+    with closing(steps):
+        try:
+            while True:
+                next(steps)
+                await asyncio.sleep(0)
+        except StopIteration as end:
+            return cast("T", end.value)
+
+
+def finish[T](steps: Steps[T]) -> T:
+    """Where no other work is waiting."""
+    return cast("T", _finish(steps, threading.Event()))
+
+
 def _finish[T](steps: Steps[T], stop: threading.Event) -> T | None:
     with closing(steps):
         try:

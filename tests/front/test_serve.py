@@ -12,6 +12,8 @@ import time
 
 import pytest
 
+from rattish_runtime.journal.catalog import run_folder
+
 TOKEN = "a token for this test"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
@@ -232,3 +234,19 @@ def test_a_webhook_needs_a_token_and_a_workflow_has_one_server(project):
     project.listen()
     assert project.launch("--webhook", "0").wait(60) == 2
     assert "served already" in project.text("log.txt")
+
+
+def test_a_damaged_journal_is_set_aside_and_its_event_is_run_again(project):
+    project.write("payload", HELD)
+    project.listen()
+    run = project.post("7")[1]["run"]
+    project.lines("seen.txt", 1)
+    project.stop(signal.SIGKILL)
+    for file in run_folder(run).glob("journal.sqlite*"):
+        file.write_text("damaged")
+    project.listen()
+    aside = project.told(r"set aside in (\S+),")[1]
+    assert project.lines("seen.txt", 2) == ["7", "7"]
+    (project.folder / "go").touch()
+    assert project.lines("done.txt", 1) == ["first"]
+    assert (project.folder / aside / "journal.sqlite").read_text() == "damaged"

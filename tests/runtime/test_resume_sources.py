@@ -1,3 +1,5 @@
+import os
+import tempfile
 from collections import Counter
 
 import pytest
@@ -32,6 +34,17 @@ def over(source, field, *fields, prepare=False):
 def seen(verdict):
     assert verdict.status == "pass", verdict.error
     return " ".join(verdict.outputs["answer"])
+
+
+def refusal_of(rig, source):
+    """A file is looked at before any work, and a command's lines when their loop opens."""
+    if "command" in source:
+        message = rig.resume().error.message
+        assert rig.effects == []
+        return message
+    with pytest.raises(Refusal) as refusal:
+        rig.resume()
+    return str(refusal.value)
 
 
 def write_lines(rig, words):
@@ -89,9 +102,8 @@ class TestLines:
         write_lines(rig, "a bad c")
         rig.run(over(source, "line", prepare=True), failing={"send:bad"})
         write_lines(rig, "a good c")
-        message = rig.resume().error.message
+        message = refusal_of(rig, source)
         assert "(line was 'bad', now 'good') after fetch finished" in message and "--redo-edited" in message
-        assert rig.effects == []
         assert seen(rig.resume(edited=choice)) == result
         assert rig.effects == effects
 
@@ -122,7 +134,7 @@ class TestLines:
         write_lines(rig, "a b c d")
         rig.run(batches(source), failing={"send:cd"})
         write_lines(rig, "a c d")
-        assert "A row in the batch each[0] has changed (b is gone)" in rig.resume().error.message
+        assert "A row in the batch each[0] has changed (b is gone)" in refusal_of(rig, source)
         assert seen(rig.resume(edited="redo")) == "2:a 1:cd"
 
     def test_a_smaller_batch_applies_to_what_is_left(self, rig, source):
@@ -211,3 +223,13 @@ class TestDirectory:
     def test_it_is_listed_again_under_another_glob(self, rig):
         rig.edit("*.txt", "*")
         assert seen(rig.resume()) == "1:b.txt 2:c.md 3:z.txt"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_table_that_finds_no_room_stops_the_run_whatever_allow_fail_says(rig, monkeypatch):
+    rig.write("rows.csv", "name\n" + f"{'x' * 1000}\n" * 200)
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "TemporaryFile", lambda dir, buffering: open("/dev/full", "wb", buffering))  # noqa: SIM115
+        verdict = rig.run(over(TABLE, "name", "allow-fail: true"))
+    assert verdict.error.code == "RATTISH_JOURNAL_UNAVAILABLE"
+    assert len(rig.resume().outputs["answer"]) == 200

@@ -8,6 +8,7 @@ import asyncio
 import time
 from contextlib import suppress
 from itertools import islice
+from math import inf
 from typing import TYPE_CHECKING, Any, Final
 
 from rattish_runtime.job import Channel
@@ -39,6 +40,7 @@ class Chronicle(Observer):
         self._captures: dict[str, Capture] = {}
         self._running: dict[str, NodeRun] = {}
         self._loops: list[tuple[Any, ...]] = []
+        self._timed: dict[str, LoopRun] = {}  # the open loops that have a `max-duration`
         self._items: list[tuple[Any, ...]] = []
         self._notices: list[tuple[str]] = []
         self._scripts: set[tuple[str, str]] = set()
@@ -114,6 +116,9 @@ class Chronicle(Observer):
 
     def node_finished(self, run: NodeRun, outcome: Outcome | None) -> None:
         self._running.pop(run.key, None)
+        if run.key in self._timed:
+            self._flush_quietly()
+            del self._timed[run.key]
         if (capture := self._captures.pop(run.key, None)) and capture.pieces:
             with suppress(Refusal):
                 capture.write(self._database, run.key, self._journal.stamp)
@@ -123,6 +128,8 @@ class Chronicle(Observer):
     def loop_opened(self, loop: LoopRun) -> None:
         tolerate = loop.settings.tolerate
         self._loops.append((loop.key, "all" if tolerate >= 2**63 else tolerate, loop.feed.total))
+        if loop.settings.max_duration < inf:
+            self._timed[loop.key] = loop
 
     def item_finished(self, item: Iteration) -> None:
         failure = self._describe_failure(item, item.failure) if item.status == "failure" and item.failure else None
@@ -185,6 +192,8 @@ class Chronicle(Observer):
         self._timer = None
         with suppress(Refusal), self._database.transaction():
             self._write_progress()
+        if self._timed:
+            self._flush_soon()
 
     def _write_progress(self) -> None:
         self.flush()
@@ -207,6 +216,9 @@ class Chronicle(Observer):
             "REPLACE INTO loops VALUES (?, ?, ?)": self._loops,
             "REPLACE INTO items VALUES (?, ?, ?, ?, ?)": self._items,
             "REPLACE INTO notices VALUES (?)": self._notices,
+            "REPLACE INTO clocks VALUES (?, ?, ?, ?)": [
+                (key, self._journal.stamp, *loop.time_used()) for key, loop in self._timed.items()
+            ],
         }
         self._loops, self._items, self._notices = [], [], []
         with self._database.transaction():

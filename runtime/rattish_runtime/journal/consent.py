@@ -1,6 +1,7 @@
 """What the user wants of a resume, and asking where neither guess is safe."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ class Wishes(Struct, frozen=True):
     retry_failed: bool = False
     redo: tuple[str, ...] = ()  # ids, paths or keys of nodes
     edited: Choice | None = None
+    reread: tuple[Path, ...] = ()  # tables to read again, though they changed while the run was going
 
 
 class Dialogue:

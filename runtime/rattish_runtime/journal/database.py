@@ -26,6 +26,8 @@ CREATE TABLE loops (key PRIMARY KEY, tolerate, total) WITHOUT ROWID;
 CREATE TABLE items (loop, number, name, status, failure, PRIMARY KEY (loop, number)) WITHOUT ROWID;
 CREATE TABLE readings (loop PRIMARY KEY, reading) WITHOUT ROWID;
 CREATE TABLE chunks (loop, number, entries, PRIMARY KEY (loop, number));
+CREATE TABLE clocks (loop PRIMARY KEY, stamp, seconds, opened) WITHOUT ROWID;
+CREATE TABLE remakes (key PRIMARY KEY, how) WITHOUT ROWID;
 CREATE TABLE scripts (path, file, digest, PRIMARY KEY (path, file)) WITHOUT ROWID;
 CREATE TABLE resumes (started, last_stamp, last_log);
 CREATE TABLE notices (text PRIMARY KEY) WITHOUT ROWID;

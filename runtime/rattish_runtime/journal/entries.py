@@ -25,6 +25,12 @@ class Entry(Struct, array_like=True, gc=False):
     retired: bool = False  # the source no longer has it. It is kept in case it comes back
 
 
+class FileState(Struct, array_like=True, frozen=True):
+    size: int
+    modified: int  # nanoseconds, like `changed`
+    changed: int  # also by a rename, or by a copy that keeps `modified`
+
+
 class Reading(Struct):
     """How a loop's source was last read."""
 
@@ -36,6 +42,9 @@ class Reading(Struct):
     is_whole: bool = False  # the source was read to its end
     next_index: int = 0
     next_number: int = 0
+    file: FileState | None = None  # of a table, or a file of lines, just before it was read
+    changed_in_run: int = 0  # when, if the runner found the file changed as it ended
+    is_kept: bool = False  # the run itself changed the file, so the recorded rows stand
 
 
 _decode_entries = msgspec.json.Decoder(list[Entry]).decode

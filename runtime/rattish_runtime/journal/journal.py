@@ -26,8 +26,9 @@ from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.header import Header, iso_time, new_run_id
 from rattish_runtime.journal.keys import inside, path_of, starting
 from rattish_runtime.journal.lock import Lock
+from rattish_runtime.journal.source_files import note_changes
 from rattish_runtime.outcomes import Outcome, Refusal
-from rattish_runtime.scheduler.ports import History, Record
+from rattish_runtime.scheduler.ports import History, Record, Remake
 from rattish_runtime.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -148,23 +149,26 @@ class Journal(History):
         from rattish_runtime.journal.planning import plan_resume
 
         database = self.database
-        self.wishes, self.dialogue = wishes, dialogue
+        self.graph, self.wishes, self.dialogue = graph, wishes, dialogue
         self.stamp = max(database.fact("stamp") or 0, database.value("SELECT max(stamp) FROM records") or 0)
         with database.transaction():
-            plan = plan_resume(database, graph, wishes, dialogue)
+            plan = plan_resume(self)
             database.set_fact("stamp", self.stamp)
             database.set_fact("secrets", encode(sorted({*self.secret_names(), *self.codec.secrets.values})))
             database.set_fact("inputs", _pack_inputs(self.codec, inputs))
             database.run("INSERT INTO resumes SELECT ?, ?, ifnull(max(id), 0) FROM logs", (time.time(), self.stamp))
-        self.graph, self.inputs, self.resumed = graph, inputs, True
+        self.inputs, self.resumed = inputs, True
         return plan
 
     def close(self) -> None:
         if self._lock is None:
             return
         try:
+            is_under_way = self._is_new or self.resumed
             with suppress(Refusal):
-                self.observer.close(is_under_way=self._is_new or self.resumed)
+                self.observer.close(is_under_way=is_under_way)
+                if is_under_way:
+                    note_changes(self)
             self.database.close()
         finally:
             self._lock.release()
@@ -223,12 +227,20 @@ class Journal(History):
                 old = "FROM past WHERE key BETWEEN ? AND ?"
                 database.run(f"DELETE FROM records WHERE stamp IN (SELECT stamp {old})", bounds)
                 database.run(f"DELETE {old}", bounds)
-            for table, column in (("readings", "loop"), ("chunks", "loop"), ("items", "loop"), ("loops", "key")):
+            for table in ("readings", "chunks", "items", "clocks", "loops"):
+                column = "key" if table == "loops" else "loop"
                 database.run(f"DELETE FROM {table} WHERE {column} BETWEEN ? AND ? OR {column} = ?", (*bounds, key))
 
     def is_past(self, iteration_key: str) -> bool:
         query = "SELECT 1 FROM past WHERE key BETWEEN ? AND ?"
         return self.resumed and bool(self.database.value(query, starting(iteration_key)))
+
+    def remake(self, run: NodeRun) -> Remake | None:
+        return self.database.value("SELECT how FROM remakes WHERE key = ?", (run.key,)) if self.resumed else None
+
+    def time_used(self, run: NodeRun) -> tuple[float, int]:
+        query = "SELECT seconds, opened FROM clocks WHERE loop = ? AND stamp >= ?"
+        return (self.resumed and self.database.row(query, (run.key, run.cause))) or (0.0, 0)
 
     def new_stamp(self) -> int:
         """For a change that has no record, such as a new row."""

@@ -45,6 +45,12 @@ def inside(key: str, node: Node) -> tuple[str, str]:
     return starting(key + ("[" if node.loop else "/"))
 
 
+def within(name: str, key: str = "key", path: str = "path") -> str:
+    """An SQL test of a row's key or path: whether it is the path or key bound to `:name`, or lies inside that."""
+    column = path if name == path_of(name) else key
+    return f"substr({column} || '/', 1, length(:name) + 1) IN (:name || '/', :name || '[')"
+
+
 def locate(graph: Graph, path: str) -> tuple[Workflow, Node] | None:
     """The node at a path, and its workflow. None if the graph has no such node in that place."""
     workflow = graph.workflow

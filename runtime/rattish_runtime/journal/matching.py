@@ -16,7 +16,9 @@ from rattish_runtime.items import Row
 from rattish_runtime.journal.codec import decode, encode
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.entries import Entry, Reading
+from rattish_runtime.steps import Steps
 
+_PAIRS_PER_TURN: Final = 2000
 _CANDIDATES: Final = 50  # new rows, on either side of a missing row's place, that might be its mended self
 
 _TABLES: Final = """
@@ -25,6 +27,7 @@ CREATE TABLE entry (item INTEGER PRIMARY KEY, first, size, previous, stamp, reti
 CREATE TABLE old (place INTEGER PRIMARY KEY, item INTEGER, number, digest, row, seen DEFAULT 0);
 CREATE TABLE new (position INTEGER PRIMARY KEY, digest, row);
 CREATE TABLE pair (position INTEGER PRIMARY KEY, place INTEGER);
+CREATE TABLE aside (chunk);
 """
 
 
@@ -98,7 +101,7 @@ class Matcher:
         self.unseen -= known
         return known > 0
 
-    def match(self, progress: Callable[[int], int]) -> None:
+    def match(self, progress: Callable[[int], int]) -> Steps[None]:
         """`progress` ranks an item by how far it got. Of equal rows, it is the least advanced that has gone."""
 
         def pairs() -> Iterator[tuple[int, int]]:
@@ -118,14 +121,27 @@ class Matcher:
                 yield from zip(positions, places, strict=False)
 
         with self._scratch.transaction():
-            self._scratch.many("INSERT INTO pair VALUES (?, ?)", pairs())
-            self._scratch.script("""
-                CREATE INDEX pair_by_place ON pair (place);
-                UPDATE entry SET kept = 1
-                    WHERE size = (SELECT count(*) FROM pair WHERE place BETWEEN first AND first + size - 1);
-                CREATE TABLE fresh (position INTEGER PRIMARY KEY);
-                INSERT INTO fresh SELECT position FROM new WHERE position NOT IN (SELECT position FROM pair);
-            """)
+            # Pairs come in the order of their digests. Sorting them once is quicker than placing each.
+            self._scratch.run("CREATE TABLE found (position, place)")
+            for some in batched(pairs(), _PAIRS_PER_TURN, strict=False):
+                self._scratch.many("INSERT INTO found VALUES (?, ?)", some)
+                yield None
+            for statement in (
+                "INSERT INTO pair SELECT * FROM found ORDER BY position",
+                "CREATE INDEX pair_by_place ON pair (place)",
+                """UPDATE entry SET kept = 1
+                    WHERE size = (SELECT count(*) FROM pair WHERE place BETWEEN first AND first + size - 1)""",
+                "CREATE TABLE fresh (position INTEGER PRIMARY KEY)",
+                "INSERT INTO fresh SELECT position FROM new WHERE position NOT IN (SELECT position FROM pair)",
+            ):
+                self._scratch.run(statement)
+                yield None
+
+    def put_aside(self, chunk: bytes) -> None:
+        self._scratch.run("INSERT INTO aside VALUES (?)", (chunk,))
+
+    def chunks_aside(self) -> Iterator[bytes]:
+        return (chunk for (chunk,) in self._scratch.rows("SELECT chunk FROM aside ORDER BY rowid"))
 
     def has_new(self) -> bool:
         return bool(self._scratch.value("SELECT 1 FROM new"))

@@ -13,6 +13,7 @@ from rattish_runtime.journal.keys import locate, node_at, path_of, starting
 from rattish_runtime.journal.matching import Loss, Matcher, Mend
 from rattish_runtime.journal.names import item_name
 from rattish_runtime.secrets import Secrets
+from rattish_runtime.steps import Steps
 
 if TYPE_CHECKING:
     from rattish_runtime.journal.journal import Journal
@@ -44,10 +45,10 @@ class Mending:
         used = {column_key(str(selectors[0])) for selectors in reads}
         return {name for name in old.keys() ^ new.keys() if column_key(name) not in used}
 
-    def settle(self, matcher: Matcher, *, batch: int | None, rebatched: bool, ended: bool) -> array[int]:
-        """Match the rows, with consent wherever finished steps would be repeated. Gives the items that are gone."""
+    def settle(self, matcher: Matcher, *, batch: int | None, rebatched: bool, ended: bool) -> Steps[array[int]]:
+        """Match the rows, with consent wherever finished steps would be repeated. Gives the items to `retire`."""
         journal = self._journal
-        matcher.match(lambda index: 2 if self._is_done(index) else bool(self._finished_steps(index)))
+        yield from matcher.match(lambda index: 2 if self._is_done(index) else bool(self._finished_steps(index)))
         if rebatched:
             matcher.dissolve(lambda index, size: not self._finished_steps(index) or (size > 1 and not batch))
         new = matcher.count_fresh()
@@ -55,7 +56,9 @@ class Mending:
         gone = array("q")
         missing = 0
         doubts: list[tuple[Loss, list[Mend], str]] = []
-        for loss in matcher.losses():
+        for number, loss in enumerate(matcher.losses()):
+            if not number % 256:
+                yield None
             is_broken_batch = len(loss.missing) < loss.size
             if loss.retired and not is_broken_batch:
                 continue
@@ -73,8 +76,8 @@ class Mending:
         for (loss, mends, _), choice in zip(doubts, choices, strict=True):
             if choice == "keep":
                 matcher.keep(loss.index, mends)
-            else:
-                gone.append(loss.index)
+            if choice == "redo" or not self._is_done(loss.index):
+                gone.append(loss.index)  # also a kept one, as it was the old row that failed
         if new or (missing and ended):
             lost = f", and {counted(missing, 'old one')} no longer there" if missing and ended else ""
             carried = self._node.loop and self._node.loop.state
@@ -98,7 +101,8 @@ class Mending:
     def _finished_steps(self, index: int) -> list[str]:
         """A `value` node does nothing, so nobody need agree to its repeat."""
         query = """SELECT path FROM past JOIN records USING (stamp)
-            WHERE past.key BETWEEN ? AND ? AND status = 'success' GROUP BY path ORDER BY min(stamp)"""
+            WHERE past.key BETWEEN ? AND ? AND status = 'success' AND past.key NOT IN (SELECT key FROM doomed)
+            GROUP BY path ORDER BY min(stamp)"""
         paths = self._database.rows(query, starting(f"{self._key}[{index}]/"))
         nodes = (node_at(self._journal.graph, path) for (path,) in paths)
         return [node.id for node in nodes if node and node.type != "value"]

@@ -7,19 +7,24 @@ younger than its cause no more, and the scheduler repeats it (see `History`).
 from collections import Counter, defaultdict
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from rattish_compiler.graph import Graph
 from rattish_runtime.journal import edits
 from rattish_runtime.journal.codec import decode_as, encode
-from rattish_runtime.journal.consent import Dialogue, Wishes, counted, decide
-from rattish_runtime.journal.database import Database
+from rattish_runtime.journal.consent import counted, decide
 from rattish_runtime.journal.failures import doom_failures
 from rattish_runtime.journal.followers import Followers
-from rattish_runtime.journal.keys import all_paths, container_of, locate, node_at, path_of, split_item
+from rattish_runtime.journal.keys import all_paths, container_of, locate, node_at, path_of, split_item, within
+from rattish_runtime.journal.previewing import take_up_changes
+from rattish_runtime.journal.remakes import found_in_place, note_remakes
 from rattish_runtime.journal.scripts import digest_of
 from rattish_runtime.outcomes import Refusal
+
+if TYPE_CHECKING:
+    from rattish_runtime.journal.journal import Journal
 
 
 class Plan(Struct, frozen=True):
@@ -30,7 +35,7 @@ class Plan(Struct, frozen=True):
     following: list[str]  # finished, but after something that is repeated
     gone: list[str]  # finished, but no longer in the workflow
     finally_ran: list[str]
-    guarded: list[str]  # to be repeated, but with a `creates`
+    guarded: list[str]  # after repeated work, but with a `creates` path that this run didn't make
 
     def sentences(self) -> list[str]:
         def runs(counts: dict[str, int]) -> str:
@@ -42,16 +47,24 @@ class Plan(Struct, frozen=True):
             "These follow repeated work, so they run again": ", ".join(self.following),
             "These are no longer in the workflow, so their finished work isn't used": ", ".join(self.gone),
         }
-        listed["These are skipped while the path in their `creates` exists"] = ", ".join(self.guarded)
-        return [f"{lead}: {names}." for lead, names in listed.items() if names] + [
-            f"The `finally` node {path} has run before, and may have undone the set-up. --redo NODE repeats a node."
-            for path in self.finally_ran
+        stale = [
+            f"{path} stays skipped where its `creates` path was there before, though that may now be out of date. "
+            f"--redo {path} makes it again."
+            for path in self.guarded
         ]
+        return (
+            [f"{lead}: {names}." for lead, names in listed.items() if names]
+            + stale
+            + [
+                f"The `finally` node {path} has run before, and may have undone the set-up. --redo NODE repeats a node."
+                for path in self.finally_ran
+            ]
+        )
 
 
-def plan_resume(database: Database, graph: Graph, wishes: Wishes, dialogue: Dialogue) -> Plan:
+def plan_resume(journal: Journal) -> Plan:
     """Leaves `temp.past`, the index of the records that stand."""
-    planner = _Planner(database, graph)
+    planner, wishes = _Planner(journal), journal.wishes
     named = [found for name in wishes.redo for found in planner.find(name.lower())]
     edited = planner.edited()
     # A node that only failed has nothing to keep, and one that --redo names is decided.
@@ -65,16 +78,16 @@ def plan_resume(database: Database, graph: Graph, wishes: Wishes, dialogue: Dial
         + (" inside it." if reach == "deep" else ".")
         for path, reach in doubtful.items()
     ]
-    choices = decide(changes, wishes, dialogue.ask)
+    choices = decide(changes, wishes, journal.dialogue.ask)
     repeated = {path: doubtful[path] for path, choice in zip(doubtful, choices, strict=True) if choice == "redo"}
-    with database.transaction():
-        return planner.drop(repeated | dict.fromkeys(named, "deep"), set(edited), wishes.retry_failed)
+    return planner.drop(repeated | dict.fromkeys(named, "deep"), named, set(edited))
 
 
 class _Planner:
-    def __init__(self, database: Database, graph: Graph) -> None:
-        self.database = database
-        self.graph = graph
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.database = database = journal.database
+        self.graph = graph = journal.graph
         self.old = decode_as(database.fact("graph"), Graph)
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
         for path, status, count in database.rows("SELECT path, status, count(*) FROM records GROUP BY 1, 2"):
@@ -91,11 +104,7 @@ class _Planner:
     def find(self, name: str) -> list[str]:
         """The paths that `--redo` means, or the key itself."""
         if name != path_of(name):
-            found = self.database.value(
-                "SELECT 1 FROM records WHERE key = ?1 OR substr(key, 1, length(?1) + 1) IN (?1 || '/', ?1 || '[')",
-                (name,),
-            )
-            if not found:
+            if not self.database.value(f"SELECT 1 FROM records WHERE {within(name)}", {"name": name}):
                 raise Refusal(f"--redo {name}: the run has no record of that.")
             return [name]
         places = dict(all_paths(self.graph))
@@ -120,7 +129,7 @@ class _Planner:
         paths = [other for other in self.counts if f"{other}/".startswith(f"{path}/")] if reach == "deep" else [path]
         return sum(counts["success"] + counts["routed"] for other in paths if (counts := self.counts.get(other)))
 
-    def drop(self, repeated: dict[str, edits.Reach], edited: set[str], retry_tolerated: bool) -> Plan:
+    def drop(self, repeated: dict[str, edits.Reach], named: list[str], edited: set[str]) -> Plan:
         database = self.database
         database.define("path_of", 1, path_of)
         database.define("container_of", 1, container_of)
@@ -135,7 +144,9 @@ class _Planner:
             if edits.skips_differently(path, self.old, self.graph):
                 skips = "SELECT key, 'redo' FROM records WHERE path = ? AND status = 'skipped'"
                 database.run(f"INSERT OR IGNORE INTO doomed {skips}", (path,))
-        doom_failures(database, self.graph, retry_tolerated=retry_tolerated, mended=edited)
+        doom_failures(database, self.graph, retry_tolerated=self.journal.wishes.retry_failed, mended=edited)
+        for loop in take_up_changes(self.journal, self.old):
+            database.run("INSERT OR IGNORE INTO doomed VALUES (?, 'around')", (loop,))
 
         followers = Followers(database, self.graph)
         self._doom_containers()
@@ -143,14 +154,16 @@ class _Planner:
             self._doom_containers()
         added = [path for path, _ in all_paths(self.graph) if self.old != self.graph and not node_at(self.old, path)]
         redone, following = self._doomed("redo"), followers.finished(added, set(self.counts))
-        repeats = [*redone, *self._doomed("around", leaves_only=False), *following]
+        wholly = [name for name, reach in repeated.items() if reach == "deep"]
+        note_remakes(database, self.graph, wholly=wholly, named=named)
+        guarded = found_in_place(database, self.graph, [*redone, *following])
         plan = Plan(
             self._doomed("retry"),
             redone,
-            following,
+            [path for path in following if path not in guarded or self.counts[path]["success"]],
             [path for path, counts in self.counts.items() if counts["success"] and not node_at(self.graph, path)],
             [path for path in self.finally_ran if self._will_be_entered(path)],
-            [path for path in repeats if (node := node_at(self.graph, path)) and node.creates],
+            guarded,
         )
         self._commit()
         return plan
@@ -161,25 +174,23 @@ class _Planner:
         self.database.run(f"INSERT OR IGNORE INTO doomed SELECT key, 'redo' FROM records WHERE {column} = ?", (name,))
         if reach == "own":
             return
-        within = "(substr({0} || '/', 1, length(?1) + 1) IN (?1 || '/', ?1 || '['))"
-        inner = f"SELECT key, 'redo' FROM records WHERE {within.format(column)}"
-        self.database.run(f"INSERT OR IGNORE INTO doomed {inner}", (name,))
-        for table in ("readings", "chunks", "items"):
-            loop = "path_of(loop)" if column == "path" else "loop"
-            self.database.run(f"DELETE FROM {table} WHERE {within.format(loop)}", (name,))
+        inner = f"SELECT key, 'redo' FROM records WHERE {within(name)}"
+        self.database.run(f"INSERT OR IGNORE INTO doomed {inner}", {"name": name})
+        for table in ("readings", "chunks", "items", "clocks"):
+            self.database.run(f"DELETE FROM {table} WHERE {within(name, 'loop', 'path_of(loop)')}", {"name": name})
 
     def _doom_containers(self) -> None:
         outer = "SELECT DISTINCT container_of(key), 'around' FROM doomed WHERE instr(key, '/')"
         while self.database.run(f"INSERT OR IGNORE INTO doomed {outer}").rowcount:
             pass
 
-    def _doomed(self, why: str, *, leaves_only: bool = True) -> dict[str, int]:
+    def _doomed(self, why: str) -> dict[str, int]:
         """A loop or child isn't named beside the nodes in it."""
         query = """SELECT path, count(*) FROM doomed JOIN past USING (key) JOIN records USING (stamp)
             WHERE why = ? GROUP BY path ORDER BY min(stamp)"""
         counts: dict[str, int] = dict(self.database.rows(query, (why,)))
         containers = {path.rpartition("/")[0] for path in counts}
-        return {path: count for path, count in counts.items() if not (leaves_only and path in containers)}
+        return {path: count for path, count in counts.items() if path not in containers}
 
     def _will_be_entered(self, path: str) -> bool:
         """Whether the workflow that this `finally` belongs to runs again."""
@@ -197,8 +208,8 @@ class _Planner:
         database.script("""
             DELETE FROM records WHERE stamp IN (SELECT stamp FROM doomed JOIN past USING (key));
             DELETE FROM past WHERE key IN (SELECT key FROM doomed);
-            DELETE FROM facts WHERE name IN ('status', 'verdict', 'ended', 'running');
-            DROP TABLE doomed;
+            DELETE FROM facts WHERE name IN ('status', 'verdict', 'ended', 'running', 'files noted');
+            DELETE FROM doomed;
         """)
         database.many("REPLACE INTO scripts VALUES (?, ?, ?)", self.scripts)
         database.set_fact("graph", encode(self.graph))

@@ -14,6 +14,7 @@ from rattish_runtime.items import Feed, Listing, Row, Stream
 from rattish_runtime.journal.codec import decode
 from rattish_runtime.journal.entries import Entry, Reading, Shelf, in_chunks
 from rattish_runtime.journal.feeds import LiveFeed, StoredFeed, first_entry
+from rattish_runtime.journal.source_files import state_of
 from rattish_runtime.sources.feeds import is_stream, numbered
 
 if TYPE_CHECKING:
@@ -33,7 +34,9 @@ async def open_feed(
     kind = node.loop.source
     if kind in _WITHOUT_CONTENT:
         return numbered(await open_source(), batch)
-    origin = journal.codec.pack(to_builtins(config)).decode() if kind in (*_READ_ONCE, "matrix") else ""
+    path = config.path if kind == "tabular" or (kind == "lines" and config.path != "-") else None
+    origin = journal.codec.pack(to_builtins(config)).decode() if path or kind in (*_READ_ONCE, "matrix") else ""
+    file = state_of(journal.root, path) if path else None
     shelf = Shelf(journal.database, journal.codec, key)
     reading = shelf.reading() if journal.resumed else None
     if reading and reading.since < cause:
@@ -42,7 +45,7 @@ async def open_feed(
         reading = None
 
     if reading is None:
-        reading = Reading(journal.stamp, origin, batch, is_implied=kind == "matrix")
+        reading = Reading(journal.stamp, origin, batch, is_implied=kind == "matrix", file=file)
         source = await open_source()
         if is_stream(source):
             return _tap(shelf, reading, source)
@@ -63,9 +66,13 @@ async def open_feed(
 
     is_stdin = kind == "lines" and config.path == "-" and not shelf.is_empty()
     again = Rereading(journal, shelf, reading, node, batch, is_stdin=is_stdin)
-    if (kind in _READ_ONCE and reading.origin == origin) or (is_stdin and os.isatty(0)):
+    is_gone = reading.file is not None and file is None
+    if ((kind in _READ_ONCE or reading.is_kept or is_gone) and reading.origin == origin) or (is_stdin and os.isatty(0)):
+        if is_gone:
+            name = journal.codec.secrets.mask(str(path))
+            journal.dialogue.tell(f"{name} is no longer there, so {key} goes on with the rows that it had read.")
         return await again.recorded()
-    reading.origin = origin
+    reading.origin, reading.file, reading.changed_in_run, reading.is_kept = origin, file, 0, False
     source = await open_source()
     return await (again.stream(source) if is_stream(source) else again.listing(source))
 

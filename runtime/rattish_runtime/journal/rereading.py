@@ -16,6 +16,7 @@ from rattish_runtime.journal.feeds import LiveFeed, StoredFeed
 from rattish_runtime.journal.matching import Matcher
 from rattish_runtime.journal.mending import Mending
 from rattish_runtime.outcomes import NodeError, Refusal
+from rattish_runtime.steps import Steps, take_turns
 
 if TYPE_CHECKING:
     from rattish_runtime.journal.journal import Journal
@@ -27,6 +28,8 @@ _AFTER_NEW_ROW: Final = 3.0
 
 
 class Rereading:
+    has_changed = False  # whether the loop has other items now, or the same in another order
+
     def __init__(
         self, journal: Journal, shelf: Shelf, reading: Reading, node: Node, batch: int | None, *, is_stdin: bool
     ) -> None:
@@ -56,48 +59,52 @@ class Rereading:
         return chain.from_iterable(entry.rows for entry in self._shelf.listing(self._reading))
 
     async def _listing(self, rows: Callable[[], Iterable[Row]]) -> Feed:
-        shelf, reading = self._shelf, self._reading
-        if reading.is_whole and not self._rebatched and await _are_equal(self._stored_rows(), rows()):
-            shelf.set_reading(reading)
-            return StoredFeed(shelf, reading)
+        await take_turns(self.compare(rows))
+        return StoredFeed(self._shelf, self._reading)
+
+    def compare(self, rows: Callable[[], Iterable[Row]]) -> Steps[None]:
+        """Put a finite source's sealed rows on the shelf, matched with those that are there."""
+        reading = self._reading
+        if reading.is_whole and not self._rebatched and (yield from _are_equal(self._stored_rows(), rows())):
+            self._shelf.set_reading(reading)
+            return
 
         ignored = self._mending.ignored_columns(next(iter(self._stored_rows()), {}), next(iter(rows()), {}))
         with ExitStack() as exits:
-            matcher = await self._matcher(exits, ignored, streamed=False)
+            matcher = yield from self._matcher(exits, ignored, streamed=False)
             for some in batched(rows(), _ROWS_PER_TURN, strict=False):
                 matcher.add_new(some)
-                await asyncio.sleep(0)
-            self._store(matcher, ended=True)
-        return StoredFeed(shelf, reading)
+                yield None
+            yield from self._store(matcher, ended=True)
 
     async def stream(self, source: Stream) -> Feed:
         with ExitStack() as exits:
             exits.callback(source.close)
-            matcher = await self._matcher(exits, set(), streamed=True)
+            matcher = await take_turns(self._matcher(exits, set(), streamed=True))
             try:
                 ended = await self._read_ahead(source, matcher)
             except NodeError as error:
                 # Rows that never came aren't gone, and the batches that lack them mustn't be broken up.
                 if self._batch:
                     raise
-                self._store(matcher, ended=False)
+                await take_turns(self._store(matcher, ended=False))
                 return StoredFeed(self._shelf, self._reading, error)
             if ended and self._is_stdin and not matcher.has_new():
                 return await self.recorded()
-            stamp = self._store(matcher, ended=ended)
+            stamp = await take_turns(self._store(matcher, ended=ended))
             if ended:
                 return StoredFeed(self._shelf, self._reading)
             matcher.expect_latecomers()
             exits.pop_all()
         return LiveFeed(self._shelf, self._reading, source, matcher, stamp)
 
-    async def _matcher(self, exits: ExitStack, ignored: set[str], *, streamed: bool) -> Matcher:
+    def _matcher(self, exits: ExitStack, ignored: set[str], *, streamed: bool) -> Steps[Matcher]:
         self._reading.batch = self._batch
         matcher = Matcher(Database.scratch(self._journal.folder), self._reading, ignored)
         exits.callback(matcher.close)
         for some in batched(self._shelf.entries(), _ROWS_PER_TURN, strict=False):
             matcher.add_old(some)
-            await asyncio.sleep(0)
+            yield None
         matcher.end_old(streamed=streamed)
         return matcher
 
@@ -127,31 +134,37 @@ class Rereading:
                 await asyncio.sleep(0)
         return False
 
-    def _store(self, matcher: Matcher, *, ended: bool) -> int:
+    def _store(self, matcher: Matcher, *, ended: bool) -> Steps[int]:
         """Settle what has changed, and replace the shelf's entries. Gives the stamp of the changes."""
         journal, shelf, reading = self._journal, self._shelf, self._reading
-        gone = self._mending.settle(matcher, batch=self._batch, rebatched=self._rebatched, ended=ended)
+        gone = yield from self._mending.settle(matcher, batch=self._batch, rebatched=self._rebatched, ended=ended)
         reading.total, reading.is_whole = 0, ended
+        self.has_changed = bool(gone)
+        stamp = journal.new_stamp()
 
-        def counted(stamp: int) -> Iterator[Entry]:
+        def counted() -> Iterator[Entry]:
             for entry in matcher.layout(stamp):
                 reading.total += 1
+                self.has_changed |= entry.stamp == stamp
                 yield entry
 
+        # Laid out aside, since the journal's transaction can't stay open while others take their turns.
+        for chunk in in_chunks(chain(counted(), matcher.leftovers())):
+            matcher.put_aside(chunk)
+            yield None
         with journal.database.transaction():
-            stamp = journal.new_stamp()
             shelf.clear()
-            for chunk in in_chunks(chain(counted(stamp), matcher.leftovers())):
+            for chunk in matcher.chunks_aside():
                 shelf.append(chunk)
             shelf.set_reading(reading)
             self._mending.retire(gone)
         return stamp
 
 
-async def _are_equal(old: Iterable[Row], new: Iterable[Row]) -> bool:
+def _are_equal(old: Iterable[Row], new: Iterable[Row]) -> Steps[bool]:
     """Compared as JSON, in which `1` isn't `true`."""
     for before, after in zip_longest(*(batched(rows, _ROWS_PER_TURN, strict=False) for rows in (old, new))):
         if encode(before) != encode(after):
             return False
-        await asyncio.sleep(0)
+        yield None
     return True

@@ -37,7 +37,8 @@ class LoopRun(NodeRun):
     _awaits_item = False
     _upcoming: tuple[Iteration, list[str]] | None = None  # taken, and held back by `delay` or `rate`
     _alarm: Timer | None = None
-    _closes_at = inf
+    _time_ends_at = inf
+    _opened_before = 0  # the resume
     _trial_size = inf
 
     def __init__(self, scheduler: Scheduler, plan: NodePlan, lineage: Lineage, cause: int) -> None:
@@ -62,6 +63,17 @@ class LoopRun(NodeRun):
         """How many items were taken and will never open."""
         return self.taken - self.opened - (self._upcoming is not None)
 
+    @property
+    def _closes_at(self) -> float:
+        """`max-duration` never keeps back an item that it had let in before a resume."""
+        return self._time_ends_at if self.opened >= self._opened_before else inf
+
+    def time_used(self) -> tuple[float, int]:
+        """For `History.time_used`. A loop that failed for lack of time is retried with all of it."""
+        has_failed = self.stopped_by == "max-duration" and self.loop.fails_on_limit
+        used = self.settings.max_duration - (self._time_ends_at - self.scheduler.now())
+        return 0.0 if has_failed else used, max(self.opened, self._opened_before)
+
     def _prepare(self) -> None:
         # State first: if a setting is wrong, the failed loop's result still has it.
         self.state = {name: read(self) for name, read in self.plan.loop.state}
@@ -72,7 +84,9 @@ class LoopRun(NodeRun):
         self.feed, self.phase, self.last_error = answer, "inside", None
         self.lineage.loops[self] = None
         self.lineage.workflow.free_slot(self)
-        self._closes_at = self.scheduler.now() + self.settings.max_duration
+        if self.settings.max_duration < inf:
+            used, self._opened_before = self.scheduler.history.time_used(self)
+            self._time_ends_at = self.scheduler.now() + self.settings.max_duration - used
         if self.scheduler.limit is not None and not any(outer.node.loop for outer in self.enclosing()):
             self._trial_size = self.scheduler.limit
         self.scheduler.observer.loop_opened(self)

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from rattish_runtime.scheduler.runs import NodeRun
 
 
+# A repeat that its `creates` path doesn't skip: it makes the path `anew`, or goes on with the work `within` it.
+type Remake = Literal["anew", "within"]
+
+
 class Record(Struct, frozen=True):
     stamp: int
     outcome: Outcome
@@ -45,6 +49,13 @@ class History:
         """Whether this item got anywhere before the resume, so that no `delay` or `rate` need hold it back."""
         return False
 
+    def remake(self, run: NodeRun) -> Remake | None:
+        return None
+
+    def time_used(self, run: NodeRun) -> tuple[float, int]:
+        """The seconds of a loop's `max-duration` that went before the resume, and how many items opened in them."""
+        return 0.0, 0
+
 
 class Creations:
     """The paths that nodes name in `creates`."""
@@ -53,8 +64,11 @@ class Creations:
         """Who looks after this run's path. In a test, that depends on whether the node is mocked."""
         return self
 
-    def claim(self, path: str) -> Literal["claimed", "exists", "busy"]:
-        """`busy` means that another attempt is making it right now. May raise `EvaluationError`."""
+    def claim(self, path: str, *, anew: bool = False) -> Literal["claimed", "exists", "busy"]:
+        """`busy` means that another attempt is making it right now. May raise `EvaluationError`.
+
+        With `anew`, what is there is set aside, and comes back unless the attempt is complete.
+        """
         return "claimed"
 
     def release(self, path: str, *, complete: bool) -> None:

@@ -135,7 +135,10 @@ class NodeRun:
                 # It is being made for that node, so to wait for it would be to wait for ever.
                 self._creates_for = outer
                 return "claimed"
-        claim = self.scheduler.creations.of(self).claim(path)
+        remake = self.scheduler.history.remake(self)
+        claim = self.scheduler.creations.of(self).claim(path, anew=remake == "anew")
+        if claim == "exists" and remake == "within":
+            return "claimed"
         if claim == "claimed":
             self._created = path
             if self.node.loop or self.node.child:
@@ -246,7 +249,7 @@ class NodeRun:
             self._creates_for.renew_creation()
         elif self._created is not None:
             self.scheduler.creations.of(self).release(self._created, complete=False)
-            self.scheduler.creations.of(self).claim(self._created)
+            self.scheduler.creations.of(self).claim(self._created, anew=True)
 
     def _failed(self, error: Failure) -> Outcome:
         return Outcome("failure", error=error)

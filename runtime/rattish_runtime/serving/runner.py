@@ -1,7 +1,7 @@
 """Turning the queue's entries into runs, one at a time."""
 
 import asyncio
-import shutil
+import os
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from rattish_compiler.graph import Graph
 from rattish_compiler.values import Json
+from rattish_runtime.home import private_folder
 from rattish_runtime.inputs import complete_inputs, parse_assignments
 from rattish_runtime.journal.catalog import read_info, run_folder
 from rattish_runtime.journal.consent import Wishes, counted
@@ -21,6 +22,7 @@ from rattish_runtime.journal.journal import Journal
 from rattish_runtime.journal.resuming import reopen
 from rattish_runtime.outcomes import Refusal
 from rattish_runtime.preflight import preflight
+from rattish_runtime.processes.orphans import end_orphans
 from rattish_runtime.running import Run, begin, secret_environment
 from rattish_runtime.serving.queue import EventQueue
 
@@ -104,8 +106,9 @@ class Runner:
         except Refusal as refusal:
             if refusal.code != "RATTISH_JOURNAL_UNREADABLE" and any(folder.glob("*.sqlite")):
                 raise
-            self._served.tell(f"{refusal} Its events are run from the start.")
-            shutil.rmtree(folder)
+            self._served.tell(
+                f"{refusal} It is set aside in {_set_aside(folder)}, and its events are run from the start."
+            )
             return None
 
     def _begin(self, run_id: str, events: list[Json]) -> Run:
@@ -162,3 +165,12 @@ class Runner:
         if self._complaints.get(subject) != text:
             self._complaints[subject] = text
             self._served.tell(text)
+
+
+def _set_aside(folder: Path) -> Path:
+    """An unreadable journal may still hold what the user wants, or be one for another version of Rattish."""
+    end_orphans(folder)
+    try:
+        return folder.rename(private_folder("damaged") / f"{folder.name}-{os.urandom(2).hex()}")
+    except OSError as error:
+        raise Refusal(f"Can't set {folder} aside: {error.strerror}.", "RATTISH_JOURNAL_UNAVAILABLE") from error

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
 
 from rattish_compiler.contracts.sources import LinesSource
 from rattish_compiler.text_lines import LineDecoder
@@ -13,14 +14,14 @@ from rattish_runtime.items import Gap, Listing, Row, Stream
 from rattish_runtime.job import Job, resolve_path
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.sources.listings import Spool
-from rattish_runtime.steps import run_steps
+from rattish_runtime.steps import Steps, run_steps
 
 
 async def open_lines(config: LinesSource, job: Job) -> Listing | Stream:
     name = {None: "The command's output", "-": "Standard input"}.get(config.path) or str(config.path)
     with naming(name):
         decoder = LineDecoder(config.encoding)
-    to_row = _row if config.command else _noting_padding(name, job)
+    to_row = _row if config.command else _noting_padding(name, job.notice)
     streams = await job.site.shared(LineStream, _open_streams)
     if config.command is not None:
         from rattish_runtime.processes.streaming import stream_command
@@ -33,17 +34,23 @@ async def open_lines(config: LinesSource, job: Job) -> Listing | Stream:
     elif (path := resolve_path(job.site.root, config.path)).is_fifo() or path.is_char_device():
         chunks = _chunks_of(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
     else:
-        require_file(path)
-        with naming(name):
-            return await run_steps(Spool(job.site.folder).fill(map(to_row, read_lines(path, config.encoding))))
+        return await run_steps(read_file_lines(config, job.site.root, job.site.folder, job.notice))
     return LineStream(chunks, decoder, to_row, name, streams)
+
+
+def read_file_lines(config: LinesSource, root: Path, spool: Path, tell: Callable[[str], None]) -> Steps[Listing]:
+    assert config.path is not None
+    require_file(path := resolve_path(root, config.path))
+    with naming(config.path):
+        to_row = _noting_padding(config.path, tell)
+        return (yield from Spool(spool).fill(map(to_row, read_lines(path, config.encoding))))
 
 
 def _row(line: str) -> Row | None:
     return None if line.isspace() else {"line": line.rstrip("\r\n")}
 
 
-def _noting_padding(name: str, job: Job) -> Callable[[str], Row | None]:
+def _noting_padding(name: str, tell: Callable[[str], None]) -> Callable[[str], Row | None]:
     """Spaces at the end of a line may be a slip, or the end of a file's name."""
     has_told = False
 
@@ -51,7 +58,7 @@ def _noting_padding(name: str, job: Job) -> Callable[[str], Row | None]:
         nonlocal has_told
         if (row := _row(line)) and not has_told and row["line"][-1].isspace():
             has_told = True
-            job.notice(f"{name} has lines that end in spaces, which are kept. `trim` removes them.")
+            tell(f"{name} has lines that end in spaces, which are kept. `trim` removes them.")
         return row
 
     return to_row

@@ -10,6 +10,7 @@ import msgspec
 
 from rattish_compiler.values import Json
 from rattish_runtime.items import Row
+from rattish_runtime.outcomes import Refusal
 from rattish_runtime.steps import SLOW, Steps
 
 _PAGE_BYTES = 128 * 1024
@@ -57,13 +58,20 @@ class Spool:
         return self
 
     def _turn_page(self) -> None:
-        if self._file is None:
-            import tempfile
+        try:
+            if self._file is None:
+                import tempfile
 
-            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-        self._file.write(self._page)
-        self._file.flush()
+                # Unbuffered, so that closing it has nothing left to write to a full disk.
+                self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            written = 0
+            while written < len(self._page):
+                written += self._file.write(self._page[written:])
+        except OSError as error:
+            # No fault of the source's, so `allow-fail` mustn't route it.
+            message = f"Can't keep the loop's items in {self._folder}: {error.strerror}."
+            raise Refusal(message, "RATTISH_JOURNAL_UNAVAILABLE", 1) from error
         self._page_sizes.append(len(self._page))
         self._page.clear()
 

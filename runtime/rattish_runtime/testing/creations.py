@@ -31,9 +31,9 @@ class ImaginedCreations(Creations):
         except NodeError as error:
             raise EvaluationError(f"`creates` can't prepare its path. {error}") from None
 
-    def claim(self, path: str) -> Literal["claimed", "exists", "busy"]:
+    def claim(self, path: str, *, anew: bool = False) -> Literal["claimed", "exists", "busy"]:
         place = self._place(path)
-        if place in self._made:
+        if place in self._made and not anew:
             return "exists"
         if place in self._making:
             return "busy"

@@ -1,30 +1,18 @@
-"""What the commands that look at runs share."""
+"""Printing reports and refusals."""
 
 import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
-from typing import Annotated, Any, Literal
-
-import typer
+from typing import Any
 
 from rattish.report.wording import harmless
 from rattish_runtime.outcomes import Refusal
 
-RunName = Annotated[
-    str | None,
-    typer.Argument(
-        metavar="[RUN]",
-        help="A run's id, its start or end, or a workflow's file or folder. By default this folder's latest run.",
-        show_default=False,
-    ),
-]
-Format = Annotated[Literal["text", "json"], typer.Option("--format", help="Text for people, or JSON.")]
-
 
 @contextmanager
-def looking() -> Iterator[None]:
+def plain_refusals() -> Iterator[None]:
     """Around a command: a `Refusal` becomes its message and status, and any text can be printed in any locale."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
@@ -32,7 +20,7 @@ def looking() -> Iterator[None]:
         yield
     except Refusal as refusal:
         print(harmless(str(refusal)), file=sys.stderr)
-        raise typer.Exit(refusal.status) from None
+        sys.exit(refusal.status)
 
 
 def print_json(value: Any) -> None:

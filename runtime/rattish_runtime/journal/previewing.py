@@ -1,0 +1,108 @@
+"""Reading changed tables as a resume is planned, so that questions come before any work and no change goes unseen."""
+
+from collections.abc import Iterator
+from shlex import quote
+from typing import TYPE_CHECKING, Final
+
+from msgspec import convert
+
+from rattish_compiler.contracts.sources import LinesSource, TabularSource
+from rattish_compiler.graph import Graph, Node
+from rattish_runtime.attempts import as_failure
+from rattish_runtime.items import Listing
+from rattish_runtime.job import resolve_path
+from rattish_runtime.journal.consent import counted
+from rattish_runtime.journal.entries import Reading, Shelf
+from rattish_runtime.journal.keys import container_of, node_at, path_of
+from rattish_runtime.journal.source_files import Witness, changed_files
+from rattish_runtime.outcomes import NodeError, Refusal
+from rattish_runtime.steps import finish
+
+if TYPE_CHECKING:
+    from rattish_runtime.journal.journal import Journal
+
+_MOST_NAMED: Final = 3
+
+
+def take_up_changes(journal: Journal, old: Graph) -> Iterator[str]:
+    """Reads `temp.past` and `temp.doomed`. Gives the keys of the loops whose items are now different."""
+    witness = Witness(journal)
+    demanded = {file.resolve() for file in journal.wishes.reread}
+    kept: dict[str, None] = {}
+    for shelf, reading, written, state in changed_files(journal):
+        path = path_of(shelf.loop)
+        node, before = node_at(journal.graph, path), node_at(old, path)
+        if not (state and node and node.loop and before and before.loop) or _is_history(journal, shelf.loop):
+            continue
+        if node.loop.source != before.loop.source or "path" not in node.config:
+            continue
+        file = resolve_path(journal.root, written)
+        reading.is_kept = file.resolve() not in demanded and (
+            reading.is_kept or witness.blames_the_run(shelf.loop, node, reading, written, state)
+        )
+        if reading.is_kept:
+            kept[journal.codec.secrets.mask(str(file))] = None
+        else:
+            reading.file, reading.changed_in_run = state, 0
+        shelf.set_reading(reading)
+        # Edited fields have no values until the loop opens.
+        if not reading.is_kept and node.config == before.config and _reread(journal, shelf, reading, node):
+            yield shelf.loop
+    for name in list(kept)[:_MOST_NAMED]:
+        journal.dialogue.tell(
+            f"{name} changed while the run was going, so the rows that were read from it stand. "
+            f"If that change was yours: rattish resume {journal.run_id} --reread {quote(name)}"
+        )
+    if len(kept) > _MOST_NAMED:
+        journal.dialogue.tell(f"The same goes for {counted(len(kept) - _MOST_NAMED, 'other file')}.")
+
+
+def _is_history(journal: Journal, key: str) -> bool:
+    """Whether the loop lies in a failure that was routed, or in an ended pass of an `infinite` loop."""
+    status = _status(journal, key)
+    outer = key
+    while outer:
+        node = node_at(journal.graph, path_of(outer))
+        if node and node.allow_fail and _status(journal, outer) == "routed":
+            return True
+        if status == "success" and node and node.loop and node.loop.source == "infinite":
+            return True
+        outer = container_of(outer)
+    return False
+
+
+def _status(journal: Journal, key: str) -> str | None:
+    query = "SELECT status FROM past JOIN records USING (stamp) WHERE past.key = ?"
+    status: str | None = journal.database.value(query, (key,))
+    return status
+
+
+def _reread(journal: Journal, shelf: Shelf, reading: Reading, node: Node) -> bool:
+    from rattish_runtime.journal.rereading import Rereading
+
+    try:
+        rows = _read(journal, reading, node)
+    except (NodeError, OSError) as error:
+        if _status(journal, shelf.loop) != "success":
+            return False  # the loop opens anyway, and fails as any node does
+        reason = journal.codec.secrets.mask(as_failure(error).message)
+        raise Refusal(
+            f"The file that `{shelf.loop}` has read has changed, and can't be read now. {reason}\n"
+            "Mend it, or move it away to go on with the recorded rows."
+        ) from None
+    again = Rereading(journal, shelf, reading, node, reading.batch, is_stdin=False)
+    finish(again.compare(lambda: shelf.sealed(rows)))
+    return again.has_changed
+
+
+def _read(journal: Journal, reading: Reading, node: Node) -> Listing:
+    """Remarks on the file are left to the loop, which reads it too."""
+    from rattish_runtime.sources.lines import read_file_lines
+    from rattish_runtime.sources.tabular import read_table
+
+    assert node.loop
+    fields = journal.codec.unpack(reading.origin.encode())
+    root, folder = journal.root, journal.folder
+    if node.loop.source == "lines":
+        return finish(read_file_lines(convert(fields, LinesSource), root, folder, lambda _: None))
+    return finish(read_table(convert(fields, TabularSource), node, root, folder, lambda _: None))

@@ -1,0 +1,111 @@
+"""The files that loops have read as tables or lines, and whether it was the run or the user that changed one since.
+
+The user's change is taken up. After the run's own, the recorded rows stand: else a workflow that rewrites its table,
+or uses one name for many, would do its work twice. The time of a change mostly tells whose it was.
+"""
+
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rattish_compiler.graph import Node
+from rattish_compiler.terms import references
+from rattish_runtime.job import resolve_path
+from rattish_runtime.journal.codec import decode_as, encode
+from rattish_runtime.journal.entries import FileState, Reading, Shelf
+from rattish_runtime.journal.keys import all_paths, path_of
+from rattish_runtime.outcomes import NodeError
+
+if TYPE_CHECKING:
+    from rattish_runtime.journal.journal import Journal
+
+
+def state_of(root: Path, written: str) -> FileState | None:
+    """None unless it is a regular file."""
+    with suppress(OSError, NodeError):
+        status = resolve_path(root, written).stat()
+        if stat.S_ISREG(status.st_mode):
+            return FileState(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return None
+
+
+def changed_files(journal: Journal) -> Iterator[tuple[Shelf, Reading, str, FileState | None]]:
+    """The readings whose file is no longer as it was, each with the file's path as written, and its state now."""
+    query = "SELECT loop, reading FROM readings WHERE loop > ? ORDER BY loop LIMIT 500"
+    loop = ""
+    while rows := list(journal.database.rows(query, (loop,))):
+        for loop, stored in rows:
+            reading = decode_as(stored, Reading)
+            if reading.file:
+                written = journal.codec.unpack(reading.origin.encode())["path"]
+                if (state := state_of(journal.root, written)) != reading.file:
+                    yield Shelf(journal.database, journal.codec, loop), reading, written, state
+
+
+def note_changes(journal: Journal) -> None:
+    """As a runner ends. Any later change is then known to be the user's."""
+    with journal.database.transaction():
+        for shelf, reading, _, state in changed_files(journal):
+            if state:
+                reading.changed_in_run = state.changed
+                shelf.set_reading(reading)
+        journal.database.set_fact("files noted", True)
+
+
+class Witness:
+    """Made as a resume is planned, before any record is dropped."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._database = database = journal.database
+        self._was_killed = not database.fact("files noted")
+        self._last_record = database.value("SELECT ended FROM records ORDER BY stamp DESC") or 0
+        self._namers: dict[tuple[str, str], list[str]] = {}
+
+    def blames_the_run(self, loop: str, node: Node, reading: Reading, written: str, state: FileState) -> bool:
+        query = "SELECT status, ended FROM past JOIN records USING (stamp) WHERE past.key = ?"
+        status, ended = self._database.row(query, (loop,)) or (None, 0.0)
+        moment = (reading.changed_in_run or state.changed) / 1e9
+        if reading.changed_in_run or (self._was_killed and moment <= self._last_record):
+            if status and (status == "success" or moment > ended):
+                return True
+        elif not self._was_killed:
+            return False
+        # It changed while the loop was open, or around a kill. That was the user, unless a node could have done it.
+        path = path_of(loop)
+        if (path, written) not in self._namers:
+            self._namers[path, written] = list(self._nodes_naming(written, node, reading))
+        return any(
+            status == "success" or f"{other}/".startswith(self._suspects(path)) for other in self._namers[path, written]
+        )
+
+    def _suspects(self, path: str) -> str:
+        """What can run while a loop is unfinished lies in the outermost loop or child around it."""
+        return path.partition("/")[0] + "/"
+
+    def _nodes_naming(self, written: str, reader: Node, reading: Reading) -> Iterator[str]:
+        """The paths of the nodes that mention the file, or what its path is made from, and could have run since."""
+        name = Path(written).name
+        parts = {read.text for read in references(reader.config["path"])}
+        finished = "SELECT max(stamp) <= ? FROM records WHERE path = ?"
+        for path, node in all_paths(self._journal.graph):
+            if node.loop or node.type in ("value", "read-file"):
+                continue
+            is_naming = (
+                encode(name)[1:-1] in encode([node.config, node.locals])
+                or any(read.text in parts for term in node.terms() for read in references(term))
+                or any(_mentions(file, name) for (file,) in self._scripts_of(path))
+            )
+            if is_naming and ("/" in path or not self._database.value(finished, (reading.since, path))):
+                yield path
+
+    def _scripts_of(self, path: str) -> list[tuple[str]]:
+        return list(self._database.rows("SELECT file FROM scripts WHERE path = ?", (path,)))
+
+
+def _mentions(script: str, name: str) -> bool:
+    with suppress(OSError):
+        return name in Path(script).read_text(errors="replace")
+    return False
