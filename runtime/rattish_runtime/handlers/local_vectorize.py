@@ -127,6 +127,8 @@ def _read_chunks(recipe: Recipe, index_path: Path, notices: list[str]) -> Steps[
                 raise NodeError("configuration", f"{file} is not a text file.")
             skipped.append(name)
             continue
+        if (shown := str(file).encode(errors="replace").decode()) != str(file):
+            raise NodeError("filesystem", f"The name of {shown} is not UTF-8. Rename it, or leave it out with `glob`.")
         path, stamp = str(file), Stamp(status.st_size, status.st_mtime_ns)
         starts = range(0, len(text) or 1, recipe.chunk_size - recipe.chunk_overlap)
         chunks += [Entry(path, n, text[start : start + recipe.chunk_size], stamp) for n, start in enumerate(starts)]

@@ -1,5 +1,7 @@
 """Getting an embedding model, once for the run. Nothing heavy is imported until one is wanted."""
 
+import atexit
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -28,6 +30,8 @@ async def embedder(site: Site, name: str) -> Embedder:
         require_folder(Path(name))
 
     def make() -> Embedder:
+        # The command skips the collections at exit, and PyTorch's bindings would then print a page about leaks.
+        atexit.register(gc.unfreeze)
         # The import alone takes seconds, which the rest of the run shouldn't wait for.
         from rattish_runtime.retrieval.embedding import Embedder
 

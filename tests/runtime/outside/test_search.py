@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -118,6 +119,13 @@ async def test_a_file_that_is_no_index_is_never_overwritten(nodes, notes, tmp_pa
 
     assert "is not a search index" in failure.message
     assert (tmp_path / "data.json").read_text() == content
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS allows no such name")
+async def test_a_name_that_is_not_text_is_named(nodes, notes):
+    notes(**{"caf\udce9.txt": "rats"})
+
+    assert "caf?.txt is not UTF-8" in (await nodes.failure("local-vectorize", **INDEX)).message
 
 
 async def test_a_damaged_index_is_named(nodes, notes, tmp_path):

@@ -62,7 +62,10 @@ def test_site_search_by_words(sample):
 def test_site_search_by_meaning(sample, downloads, inputs, answer):
     folder, port = sample("site-search")
 
-    assert answer in result_of("run", folder, "--input", f"port={port}", *inputs)["outputs"]["answer"]
+    finished = rattish("run", folder, "--input", f"port={port}", *inputs, "--format", "json")
+
+    assert answer in json.loads(finished.stdout)["outputs"]["answer"]
+    assert "leaked" not in finished.stderr
 
 
 def test_classify_tickets(sample, settings):
