@@ -50,9 +50,10 @@ class Run:
         limit: int | None = None,
         delegate: Delegate | None = None,
         handle_signals: bool = True,
+        clock: Clock | None = None,
     ) -> Verdict:
         """The verdict is unmasked."""
-        journal, site, clock = self.journal, self.site, Clock()
+        journal, site, clock = self.journal, self.site, clock or Clock()
         setting = Setting(
             now=clock.now,
             random=random,
