@@ -138,3 +138,22 @@ def test_one_file_name_for_many_tables(rig):
     rig.run(text, failing={"send:row-a"})
     assert rig.resume().outputs["answer"] == [["row-a"], ["row-b"]]
     assert rig.effects == ["outer[0]/each[0]/send"]
+
+
+@pytest.mark.parametrize("first", ["send", "fetch"])
+def test_a_mended_file_of_a_directory_is_read_again_once_its_item_starts_over(rig, first):
+    rig.write("in/a.txt", "bad")
+    text = workflow(
+        loop("each", "type: directory; path: in; include-content: true", f"to: {first}", SEEN),
+        step("fetch", "to: send") if first == "fetch" else "",
+        step("send", row="node.each.output.file_content"),
+        output="node.each.result.seen",
+    )
+    rig.run(text, failing={"send:bad"})
+    time.sleep(0.02)
+    rig.write("in/a.txt", "good")
+    verdict = rig.resume(failing={"send:bad"})
+    if first == "fetch":
+        assert rig.told[0].startswith("a.txt has changed since fetch finished") and "--redo 'each[0]'" in rig.told[0]
+        verdict = rig.resume(redo=("each[0]",))
+    assert verdict.outputs["answer"] == ["good"]

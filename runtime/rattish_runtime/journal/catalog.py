@@ -136,7 +136,7 @@ def _ids() -> list[str]:
 def _info(run_id: str) -> RunInfo | None:
     folder = run_folder(run_id)
     try:
-        with closing(Database.open(folder)) as database:
+        with closing(Database.open_to_look(folder)) as database:
             return read_info(database)
     except Refusal:
         try:

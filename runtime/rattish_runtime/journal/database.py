@@ -72,7 +72,23 @@ class Database:
 
     @classmethod
     def open(cls, folder: Path) -> Database:
-        database = cls(_address(folder / FILE_NAME), folder)
+        return cls._connect(_address(folder / FILE_NAME), folder)
+
+    @classmethod
+    def open_to_look(cls, folder: Path) -> Database:
+        """Also on a full disk, where SQLite has no room for the index that even a reader needs."""
+        try:
+            return cls.open(folder)
+        except Refusal as refusal:
+            log = folder / f"{FILE_NAME}-wal"
+            if refusal.code != "RATTISH_JOURNAL_UNAVAILABLE" or (log.exists() and log.stat().st_size):
+                raise
+            # With an empty log, the main file holds everything.
+            return cls._connect(_address(folder / FILE_NAME) + "&immutable=1", folder)
+
+    @classmethod
+    def _connect(cls, address: str, folder: Path) -> Database:
+        database = cls(address, folder)
         with database._closed_on_error():
             found = database.value("PRAGMA user_version")
             if found != FORMAT:

@@ -1,6 +1,6 @@
 """A loop's items as the journal keeps them: entries in source order, a few hundred to a chunk."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
 from typing import Final
 
@@ -86,6 +86,20 @@ class Shelf:
         return islice((entry for entry in self.entries(unsealed=unsealed) if not entry.retired), reading.total)
 
     def entries(self, *, unsealed: bool = False) -> Iterator[Entry]:
+        for chunk, entries in self._read():
+            if unsealed and self.codec.is_sealed(chunk):
+                for entry in entries:
+                    entry.rows = self.codec.unseal(entry.rows)
+            yield from entries
+
+    def revise(self, change: Callable[[Entry], bool]) -> None:
+        """`change` is given each entry, and says whether it has altered it."""
+        for number, (_, entries) in enumerate(self._read()):
+            if sum(map(change, entries)):
+                statement = "UPDATE chunks SET entries = ? WHERE loop = ? AND number = ?"
+                self.database.run(statement, (encode(entries), self.loop, number))
+
+    def _read(self) -> Iterator[tuple[bytes, list[Entry]]]:
         for number in count():
             chunk = self.database.value("SELECT entries FROM chunks WHERE loop = ? AND number = ?", (self.loop, number))
             if chunk is None:
@@ -94,10 +108,7 @@ class Shelf:
                 entries = _decode_entries(chunk)
             except msgspec.DecodeError:
                 entries = decode_as(chunk, list[Entry])
-            if unsealed and self.codec.is_sealed(chunk):
-                for entry in entries:
-                    entry.rows = self.codec.unseal(entry.rows)
-            yield from entries
+            yield chunk, entries
 
 
 def in_chunks(entries: Iterable[Entry]) -> Iterator[bytes]:

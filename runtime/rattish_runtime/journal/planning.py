@@ -18,6 +18,7 @@ from rattish_runtime.journal.consent import counted, decide
 from rattish_runtime.journal.failures import doom_failures
 from rattish_runtime.journal.followers import Followers
 from rattish_runtime.journal.keys import all_paths, container_of, locate, node_at, path_of, split_item, within
+from rattish_runtime.journal.mended_files import notice_mended_files
 from rattish_runtime.journal.previewing import take_up_changes
 from rattish_runtime.journal.remakes import found_in_place, note_remakes
 from rattish_runtime.journal.scripts import digest_of
@@ -152,6 +153,7 @@ class _Planner:
         self._doom_containers()
         while followers.doom_dependent_loops():
             self._doom_containers()
+        notice_mended_files(self.journal)
         added = [path for path, _ in all_paths(self.graph) if self.old != self.graph and not node_at(self.old, path)]
         redone, following = self._doomed("redo"), followers.finished(added, set(self.counts))
         wholly = [name for name, reach in repeated.items() if reach == "deep"]

@@ -59,7 +59,7 @@ class Scope(Struct, frozen=True):
 
 class RunView:
     def __init__(self, info: RunInfo) -> None:
-        self.database = Database.open(info.folder)
+        self.database = Database.open_to_look(info.folder)
         self.database.run("PRAGMA query_only = ON")
         self.database.define("path_of", 1, path_of)
         self.info = read_info(self.database)
