@@ -59,6 +59,6 @@ def _lines() -> Iterator[str | None]:
     # Unbuffered, so that `select` tells the truth.
     with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
         while line := stream.readline():
-            yield line.decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
+            yield from (each.decode("utf-8-sig", "surrogateescape") for each in line.splitlines())
             if not select.select([stream], [], [], 0 if line.strip() else _GRACE)[0]:
                 yield None

@@ -162,7 +162,7 @@ class Session:
         """Where an expression is checked now. None at a stop in a workflow whose text is lost."""
         if self.stop is None:
             return Place(self.workbook.analysis.model)
-        return self.stop.model and Place(self.stop.model, self.stop.node.id, self.stop.field)
+        return Place(self.stop.model, self.stop.node.id, self.stop.field) if self.stop.model else None
 
     def seen(self) -> Snapshot:
         """What an expression sees now."""
