@@ -91,7 +91,7 @@ def _whole_rows(lines: Sequence[str], separator: str) -> list[NumberedRow]:
     rows: list[NumberedRow] = []
     # The sample may end inside a quote. A real fault is met again when the table is read.
     with suppress(DataError):
-        rows.extend(split_rows(lines, separator))
+        rows.extend(split_rows(lines, separator, padded=True))
     return rows
 
 
@@ -113,4 +113,4 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def is_figure(cell: str) -> bool:
-    return _FIGURE.fullmatch(cell) is not None
+    return _FIGURE.fullmatch(cell.strip()) is not None

@@ -64,14 +64,27 @@ def test_a_code_page_is_never_guessed(read):
 
 
 def test_cells_stay_text_and_quotes_keep_what_is_in_them(read):
-    rows = read('id,note\n007," a ""b""\r\nc "\n12345678901234567890,"Yes" she said\n3,5" nail\n4\n')
+    rows = read('id,note\n007," a ""b""\r\nc "\n12345678901234567890, as typed \n3,5" nail\n4\n')
 
     assert [list(row.values()) for row in rows] == [
         ["007", ' a "b"\r\nc '],
-        ["12345678901234567890", '"Yes" she said'],
+        ["12345678901234567890", " as typed "],
         ["3", '5" nail'],
         ["4", None],
     ]
+
+
+def test_spaces_are_dropped_only_under_a_padded_header_and_named_either_way(read):
+    notices = []
+
+    assert read('a,"b "\n x,y \n', notices=notices) == [{"a": " x", "b": "y "}]
+    assert read("a , b\n x,y \n", notices=notices) == [{"a": "x", "b": "y"}]
+    assert "starts or ends with a space in line 2" in notices[0]
+    assert "around all cells were dropped" in notices[1]
+
+
+def test_a_cell_may_be_long(read):
+    assert read("a,b\n1," + "x" * 200_000) == [{"a": "1", "b": "x" * 200_000}]
 
 
 def test_decimal_commas_are_not_taken_for_separators(read):
@@ -125,6 +138,8 @@ def test_no_rows(read, content):
         ("Name,NAME\n1,2\n", {"needed": ["name"]}, "could be column 'Name' or 'NAME'"),
         ('a,b\n1,"open\n2,x\n', {}, "line 2: a cell opens a quote that is never closed"),
         ('a,b\n1,"open\n2,"x"\n', {}, "line 2: a quoted cell has text after its closing quote"),
+        ('a,b\n"two\nlines",1\n2,"Yes" she said\n', {}, "line 4: a quoted cell has text after its closing quote"),
+        ("a\tb\n1.234\t2,5\n", {"columns": {"a": "number"}}, "line 2: '1.234' in column 'a' is ambiguous"),
         ("a;b,c\n1;2,3\n", {}, "could be separated by ',' or by ';'"),
         ("a,b\n1,2\n".encode("utf-16-le"), {}, "UTF-16 with no byte-order mark"),
         (CLEAN, {"encoding": "rot13"}, "'rot13' is not an encoding"),
@@ -177,6 +192,8 @@ def test_typed_columns(column, kind, separator, cells, values):
         ("number", ",", ["1,234"], "ambiguous"),
         ("number", ";", ["1.234"], "ambiguous"),
         ("date", ",", ["03/04/2026"], "ambiguous: 2026-04-03 with the day first or 2026-03-04"),
+        ("date", ",", ["03.04.2026"], "ambiguous"),
+        ("integer", "\t", ["2.000"], "ambiguous: 2 with a decimal point or 2000"),
         ("number", ",", ["2,5"], "A decimal comma is read only where"),
         ("number", ";", ["2,5", "2.5"], "another way than '2,5' in line 2"),
         ("date", ",", ["25/12/2026", "12/25/2026"], "another way"),
@@ -193,6 +210,14 @@ def test_typed_columns(column, kind, separator, cells, values):
 def test_typed_columns_never_guess(column, kind, separator, cells, message):
     with pytest.raises(NodeError, match=re.escape(message)):
         column(kind, cells, separator)
+
+
+def test_a_column_that_custom_settles_is_named(read):
+    notices = []
+    rows = read("day\tsum\n03.04.2026\t2,5\n", columns={"day": "date"}, notices=notices)
+
+    assert rows == [{"day": "2026-04-03", "sum": "2,5"}]
+    assert notices == ["table.csv: Column 'day' was read with the day first, so '03.04.2026' is 2026-04-03."]
 
 
 def test_jsonl_keeps_types_and_converts_the_declared_columns(read):
@@ -216,13 +241,33 @@ def test_a_workbook_gives_its_stored_values_as_text(tmp_path):
         {"n": "3", "x": "1.234", "day": "2026-04-03", "ok": "true", "id": "007", "sum": "#DIV/0!"},
         {"n": "1000000000000000", "x": "2,5", "day": "2026-04-03T09:30:00", "ok": "false", "id": "0.00001", "sum": ""},
     ]
-    assert notices == ["t.xlsx: Skipped row 3, above the header."]
+    assert "formulas that no spreadsheet program has calculated" in notices[0]
+    assert notices[1:] == ["t.xlsx: Skipped row 3, above the header."]
     typed = rows_of(tmp_path, "tabular", path="t.xlsx", sheet="Data", columns={"x": "number"})
     assert [row["x"] for row in typed] == [1.234, 2.5]
     with pytest.raises(NodeError, match=r"no column 'n'.*`sheet` picks 'Data'"):
         rows_of(tmp_path, "tabular", path="t.xlsx", needed=["n"])
     with pytest.raises(NodeError, match=r"no sheet called 'Date'\. The sheets are 'Cover', 'Data'"):
         rows_of(tmp_path, "tabular", path="t.xlsx", sheet="Date")
+
+
+def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "name")
+        sheet.write("XFD10000", "stray")
+
+    with pytest.raises(NodeError, match="spans over 100,000,000 cells"):
+        rows_of(tmp_path, "tabular", path="t.xlsx")
+    monkeypatch.setattr("rattish_runtime.tables.workbooks.LARGEST_WORKBOOK", 1000)
+    with pytest.raises(NodeError, match="the limit is 1,000"):
+        rows_of(tmp_path, "tabular", path="t.xlsx")
+
+
+def test_a_workbook_keeps_every_digit(tmp_path):
+    output_of(tmp_path, "write-table", path="t.xlsx", rows=[{"a": 0.1 + 0.2, "b": 7}])
+
+    assert rows_of(tmp_path, "tabular", path="t.xlsx") == [{"a": "0.30000000000000004", "b": "7"}]
 
 
 def test_the_compiler_sees_the_same_header():

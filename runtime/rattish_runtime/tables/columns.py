@@ -1,16 +1,24 @@
 """Typed columns. All of a column is written in one way, so each cell rules out the ways that can't read it."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import msgspec
 
 from rattish_compiler.contracts.sources import ColumnType
+from rattish_compiler.table_rows import NumberedRow
 from rattish_compiler.text_lines import DataError
 from rattish_compiler.values import Json
 from rattish_runtime.tables.spellings import StoredNumber, read_boolean, read_date, read_integer, read_number
 
 _POINT, _COMMA = "with a decimal point", "with a decimal comma"
+_HAS_DECIMAL_COMMA = re.compile(r"[-+]?\d[\d. ]*,\d\d?")
+
+
+def writes_decimal_commas(rows: Iterable[NumberedRow], separator: str | None) -> bool:
+    """Whether a table looks as it does where people write `2,5`, `1.234` for 1234, and `31.01.2026`."""
+    return separator == ";" or any(_HAS_DECIMAL_COMMA.fullmatch(cell.strip()) for _, cells in rows for cell in cells)
 
 
 def _ways(kind: ColumnType, separator: str | None) -> dict[str, Callable[[str], Json]]:
@@ -35,8 +43,10 @@ def _ways(kind: ColumnType, separator: str | None) -> dict[str, Callable[[str], 
 class TypedColumn:
     """`admit` every cell, `settle` the column, and then `value` turns what `admit` gave into the cell's value."""
 
-    def __init__(self, name: str, kind: ColumnType, separator: str | None) -> None:
+    def __init__(self, name: str, kind: ColumnType, separator: str | None, is_continental: bool) -> None:
         self._name = name
+        self._is_continental = is_continental
+        self._assumption = ""
         self._kind = kind
         self._separator = separator
         self._ways = _ways(kind, separator)
@@ -67,11 +77,17 @@ class TypedColumn:
             advice = clear if self._kind != "number" else f"{clear}, or with another count of decimals"
             cause = f"{text!r} in column {self._name!r} is ambiguous: {readings}, and no other cell settles it."
             self._doubt = DataError(f"{cause} {advice}.", line)
+        elif not self._assumption and self._separator != ",":
+            self._assumption = f"Column {self._name!r} was read {next(iter(values))}, so {text!r} is {first}."
         return values
 
-    def settle(self) -> None:
-        if self._doubt and len(self._ways) > 1:
+    def settle(self) -> list[str]:
+        """Returns a notice if it took custom to settle the column."""
+        if len(self._ways) == 1:
+            return []
+        if self._doubt:
             raise self._doubt
+        return [self._assumption] if self._assumption else []
 
     def value(self, admitted: Json) -> Json:
         return admitted[next(iter(self._ways))] if type(admitted) is dict else admitted
@@ -93,10 +109,10 @@ class TypedColumn:
             self._ruled_out.append((self._ways.pop(way), f"{text!r} in line {line}"))
 
     def _is_doubtful(self, text: str) -> bool:
-        """Custom settles `03.04.2026`, and `1.234` outside the files of countries that write a decimal comma."""
+        """Custom settles `03.04.2026` in a table that writes decimal commas, and `1.234` in one that doesn't."""
         if self._kind == "date":
-            return "." not in text[:3]
-        return "," in text or self._separator == ";"
+            return not (self._is_continental and "." in text[:3])
+        return "," in text or (self._separator != "," and (self._is_continental or self._kind == "integer"))
 
     def _unreadable(self, text: str, line: int, reason: str) -> DataError:
         for read, witness in self._ruled_out:

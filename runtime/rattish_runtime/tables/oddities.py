@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rattish_compiler.table_header import is_figure
-from rattish_compiler.table_rows import NumberedRow
+from rattish_compiler.table_rows import PADDING, NumberedRow
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|somme|suma):?", re.IGNORECASE)
 _LISTED = 10
@@ -32,7 +32,7 @@ def noting_oddities(
     rows: Iterable[NumberedRow], names: list[str], unit: str, notices: list[str]
 ) -> Iterator[NumberedRow]:
     """Passes the rows on, and adds to `notices` after the last."""
-    short, repeated = Places(unit), Places(unit)
+    short, repeated, spaced = Places(unit), Places(unit), Places(unit)
     top: list[NumberedRow] = []
     row: NumberedRow = (0, [])
     for row in rows:
@@ -41,6 +41,8 @@ def noting_oddities(
             short.add(line)
         elif cells == names:
             repeated.add(line)
+        if cells != [cell.strip(PADDING) for cell in cells]:
+            spaced.add(line)
         if len(top) < 2:
             top.append(row)
         yield row
@@ -49,11 +51,13 @@ def noting_oddities(
         notices.append("It was read as one column. If it has several, name the separator in a first line: `sep=;`.")
     if short.count:
         notices.append(f"Fewer cells than the header has in {short}; the rest are null.")
+    if spaced.count:
+        notices.append(f"A cell starts or ends with a space in {spaced}. Text keeps those; `trim` removes them.")
     if repeated.count:
         notices.append(f"The header comes again in {repeated}, taken as data.")
     elif len(top) == 2 and _are_units(top[0][1], top[1][1]):
         notices.append(f"What looks like a row of units, in {unit} {top[0][0]}, was taken as data.")
-    if _TOTAL.fullmatch(next(filter(None, row[1]), "")):
+    if _TOTAL.fullmatch(next(filter(None, map(str.strip, row[1])), "")):
         notices.append(f"What looks like a row of totals, in {unit} {row[0]}, was taken as data.")
 
 

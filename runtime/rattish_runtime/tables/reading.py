@@ -6,13 +6,13 @@ from pathlib import Path
 
 from rattish_compiler.contracts.sources import TabularSource
 from rattish_compiler.table_header import SAMPLE_BYTES, SAMPLE_ROWS, find_header, find_layout
-from rattish_compiler.table_rows import NumberedRow, split_rows
+from rattish_compiler.table_rows import NumberedRow, is_padded, split_rows
 from rattish_compiler.text_lines import DataError
 from rattish_compiler.values import Json
 from rattish_runtime.files.reading import read_lines
 from rattish_runtime.items import Row
 from rattish_runtime.steps import SLOW
-from rattish_runtime.tables.columns import TypedColumn
+from rattish_runtime.tables.columns import TypedColumn, writes_decimal_commas
 from rattish_runtime.tables.formats import table_format
 from rattish_runtime.tables.header import Header, find_column
 from rattish_runtime.tables.json_lines import json_objects
@@ -48,7 +48,7 @@ class TableReader:
             case _:
                 yield from self._separated_records()
         for column in self._typed.values():
-            column.settle()
+            self.notices += column.settle()
 
     def row(self, record: Json) -> Row:
         row: Row = record if self._format == "jsonl" else dict(zip_longest(self._names, record))
@@ -62,7 +62,7 @@ class TableReader:
             for wanted, kind in self._config.columns.items():
                 if name := wanted if wanted in record else find_column(wanted, record, line):
                     if name not in self._typed:
-                        self._typed[name] = TypedColumn(name, kind, None)
+                        self._typed[name] = TypedColumn(name, kind, None, is_continental=False)
                     record[name] = self._typed[name].admit(record[name], line)
             yield record
 
@@ -74,8 +74,14 @@ class TableReader:
         if sheet.passed_over:
             others = f"Only sheet {sheet.name!r} was read; `sheet` picks {' or '.join(map(repr, sheet.passed_over))}."
             self.notices.append(others)
-        header = find_header(list(islice(sheet.rows(), SAMPLE_ROWS)), self._needed)
-        yield from self._cell_records(sheet.rows(), header, None, others)
+        if sheet.is_uncalculated:
+            self.notices.append(
+                "The workbook has formulas that no spreadsheet program has calculated, so their cells may be empty "
+                "or 0. Open it in one, and save it."
+            )
+        rows = sheet.rows()
+        sample = list(islice(rows, SAMPLE_ROWS))
+        yield from self._cell_records(chain(sample, rows), find_header(sample, self._needed), None, others)
 
     def _separated_records(self) -> Iterator[Json]:
         lines = read_lines(self._path, self._config.encoding)
@@ -90,9 +96,10 @@ class TableReader:
         layout = find_layout(sample, self._path.name, self._needed)
         if layout.declared:
             sample[0] = "\n"
-        yield from self._cell_records(
-            split_rows(chain(sample, lines), layout.separator), layout.header, layout.separator
-        )
+        separator, header = layout.separator, layout.header
+        if padded := bool(header and is_padded(sample[header[0] - 1], separator)):
+            self.notices.append("The header has spaces around its names, so those around all cells were dropped.")
+        yield from self._cell_records(split_rows(chain(sample, lines), separator, padded), header, separator)
 
     def _cell_records(
         self, rows: Iterator[NumberedRow], found: NumberedRow | None, separator: str | None, advice: str = ""
@@ -103,11 +110,13 @@ class TableReader:
             return
         header.check(self._needed, advice)
         self._names = header.names
+        first = list(islice(rows, SAMPLE_ROWS if self._config.columns else 0))
+        is_continental = writes_decimal_commas(first, separator)
         for wanted, kind in self._config.columns.items():
             if name := find_column(wanted, header.names, header.line):
-                self._typed[name] = TypedColumn(name, kind, separator)
+                self._typed[name] = TypedColumn(name, kind, separator, is_continental)
         typed = [(header.names.index(name), column) for name, column in self._typed.items()]
-        named = ((line, header.named_cells(line, cells)) for line, cells in rows)
+        named = ((line, header.named_cells(line, cells)) for line, cells in chain(first, rows))
         for line, texts in noting_oddities(named, header.names, self._unit, self.notices):
             cells: list[Json] = texts.copy() if typed else texts
             for place, column in typed:

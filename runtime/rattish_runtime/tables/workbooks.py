@@ -1,9 +1,12 @@
 """The rows of an `.xlsx` sheet, as text."""
 
 import datetime
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from python_calamine import (
     CalamineError,
@@ -19,13 +22,16 @@ from rattish_compiler.text_lines import DataError
 from rattish_compiler.types import column_key
 from rattish_runtime.tables.spellings import StoredNumber
 
+LARGEST_WORKBOOK = 2**30  # bytes, unpacked
+_INSTEAD = "A sheet is held in memory, so save a table of this size as .csv."
+
 
 class Sheet:
     """The sheet called `name`, or the first that isn't hidden."""
 
     def __init__(self, path: Path, name: str | None) -> None:
         try:
-            with CalamineWorkbook.from_path(path) as book:
+            with CalamineWorkbook.from_path(_within_limit(path)) as book:
                 sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
                 visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
                 names = [sheet.name for sheet in sheets]
@@ -36,9 +42,14 @@ class Sheet:
                 self.name = name if name in matching else matching[0]
                 self.passed_over = [] if name else visible[1:]
                 self._sheet = book.get_sheet_by_name(self.name, load_merged_cells=False)
+            self.is_uncalculated = _is_uncalculated(path)
         except PasswordError:
             raise DataError("the workbook has a password. Save a copy without one.") from None
-        except CalamineError as error:
+        except (CalamineError, BadZipFile, zlib.error) as error:
+            if "Cell limit exceeded" in str(error):
+                raise DataError(
+                    f"the sheet spans over 100,000,000 cells. Look for a stray cell far from the table. {_INSTEAD}"
+                ) from None
             raise DataError(f"this is not a readable workbook ({error}). Save it again as .xlsx.") from None
 
     def rows(self) -> Iterator[NumberedRow]:
@@ -51,6 +62,24 @@ class Sheet:
             cells = [value if type(value) is str else _text(value) for value in values]
             if any(map(str.strip, cells)):
                 yield number, margin + cells
+
+
+def _within_limit(path: Path) -> Path:
+    # What isn't an archive is left to the reader, which knows a workbook with a password.
+    with suppress(BadZipFile), ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist() if part.filename.endswith(".xml"))
+        if size > LARGEST_WORKBOOK:
+            raise DataError(f"unpacked, it has {size:,} bytes, and the limit is {LARGEST_WORKBOOK:,}. {_INSTEAD}")
+    return path
+
+
+def _is_uncalculated(path: Path) -> bool:
+    """A library that writes formulas can't give their results, and asks whoever opens the workbook to."""
+    with suppress(KeyError), ZipFile(path) as archive:
+        if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"):
+            sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+            return any(b"</f>" in archive.read(name) for name in sheets)
+    return False
 
 
 def _text(value: object) -> str:

@@ -113,7 +113,7 @@ def _write_workbook(path: Path, names: list[str], records: Iterable[list[Json]],
                     if isinstance(value, bool):
                         sheet.write_boolean(row, column, value)
                     elif isinstance(value, int | float) and _fits_a_sheet(value):
-                        sheet.write_number(row, column, value)
+                        sheet.write_number(row, column, _EveryDigit(value))
                     elif value is not None:
                         if len(text := as_text(value)) > _CELL_CHARACTERS:
                             cause = f"a cell holds at most {_CELL_CHARACTERS:,} characters, and {names[column]!r} has"
@@ -122,6 +122,13 @@ def _write_workbook(path: Path, names: list[str], records: Iterable[list[Json]],
                 yield None
     except XlsxWriterException as error:
         raise DataError(f"the workbook can't be written: {error}.") from None
+
+
+class _EveryDigit(float):
+    """XlsxWriter formats a number to 16 digits, and some need 17 to come back the same."""
+
+    def __format__(self, specification: str) -> str:
+        return repr(self).removesuffix(".0")
 
 
 def _fits_a_sheet(number: float) -> bool:
