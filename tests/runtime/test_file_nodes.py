@@ -190,6 +190,17 @@ def test_preflight_passes_a_computed_path(root):
     assert not list(handler_of("read-file").preflight(Preflight(written, root, {}, first=True)))
 
 
+def test_a_failed_copy_names_the_destination_and_not_its_draft(root, node, monkeypatch):
+    def refuse(path, **options):
+        raise PermissionError(errno.EACCES, "Permission denied", str(path))
+
+    monkeypatch.setattr(Path, "touch", refuse)
+
+    with pytest.raises(PermissionError) as caught:
+        node("copy-file", **transfer("a.txt", "new.txt"))
+    assert caught.value.filename == str(root / "new.txt")
+
+
 def test_a_failed_write_or_copy_leaves_the_old_destination(root, node):
     os.mkfifo(root / "tree/sub/pipe")
     before = contents(root)

@@ -117,6 +117,14 @@ def test_a_file_item(tmp_path):
     ]
 
 
+def test_a_link_that_leads_nowhere_is_no_file(tmp_path):
+    (tmp_path / "a").touch()
+    (tmp_path / "circle").symlink_to("circle")
+    (tmp_path / "through-a-file").symlink_to("a/b")
+
+    assert [row["name"] for row in rows_of(tmp_path, "directory", path=".")] == ["a"]
+
+
 def test_no_match_is_told_and_a_missing_folder_fails(tmp_path):
     make(tmp_path, "notes/a.md")
     notices = []

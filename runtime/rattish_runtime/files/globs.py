@@ -1,5 +1,6 @@
 """Choosing files by glob. Unlike the usual walkers, this one is sorted, and fails on a folder that it can't read."""
 
+import errno
 import glob
 import os
 import re
@@ -44,6 +45,8 @@ class Selection:
             with os.scandir(os.path.join(root, folder)) as entries:
                 for count, entry in enumerate(entries):
                     relative = folder + entry.name
+                    if entry.is_symlink() and _leads_nowhere(entry):
+                        continue
                     if entry.is_dir():
                         if self.enters(relative, entry.is_symlink()):
                             found.append(relative + "/")
@@ -53,6 +56,14 @@ class Selection:
                         yield None
             found.sort(key=lambda relative: relative.removesuffix("/"), reverse=True)
             pending += found
+
+
+def _leads_nowhere(link: os.DirEntry[str]) -> bool:
+    try:
+        link.stat()
+    except OSError as error:
+        return error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+    return False
 
 
 @lru_cache(maxsize=64)

@@ -123,6 +123,10 @@ def _copy(source: Path, destination: Path, overwrite: bool, keeps_old_mode: bool
         if keeps_old_mode and kind_of(draft) == kind_of(destination) == "file":
             shutil.copymode(destination, draft)
         _install(draft, destination, overwrite)
+    except OSError as error:
+        # The draft's name means nothing to the user.
+        error.filename = str(error.filename or draft).replace(str(draft), str(destination))
+        raise
     finally:
         with suppress(OSError):
             remove(draft)

@@ -38,9 +38,9 @@ def _scan(prefix: str, config: DirectorySource) -> Iterator[Json]:
         except FileNotFoundError:
             continue  # gone since its folder was read
         except UnicodeEncodeError:
+            shown = os.fsencode(path).decode(errors="backslashreplace")
             raise NodeError(
-                "filesystem",
-                f"The name {os.fsencode(path)!r} isn't text in this locale. Rename the file, or `exclude` it.",
+                "filesystem", f"The path {shown} isn't text in this locale. Rename it, or `exclude` it."
             ) from None
         if config.include_content:
             with naming(path):
