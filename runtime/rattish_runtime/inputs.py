@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from rattish_compiler.expressions.text import with_whole_numbers
 from rattish_compiler.graph import Input, Workflow
 from rattish_compiler.schemas import violation
 from rattish_compiler.values import Json
@@ -40,7 +41,7 @@ def parse_assignments(workflow: Workflow, assignments: Iterable[str]) -> dict[st
 
 def _reading(text: str, schema: dict[str, Json]) -> Json:
     try:
-        value = msgspec.json.decode(text)
+        value = with_whole_numbers(msgspec.json.decode(text))
     except msgspec.DecodeError, RecursionError:
         return text
     # If neither fits, the complaint should be about what the user meant.
