@@ -90,7 +90,7 @@ class Handlers:
     def __call__(self, attempt: Attempt, /) -> Awaitable[Json]:
         if isinstance(attempt.run, LoopRun):
             return self._feed(attempt, attempt.run)
-        if attempt.node.child:
+        if attempt.node.type == "workflow":
             return _enter()
         return handler(attempt.node.type)(attempt.config, attempt)
 

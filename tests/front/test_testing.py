@@ -362,3 +362,10 @@ def test_a_mocked_break_still_closes_its_loop():
     nodes = "Node each:\n  type: loop\n  source:\n    type: count\n    count: 5\n  to: stop\n"
     nodes += "Node stop:\n  type: break\n  loop: each"
     passes(nodes, "mock:\n  stop: {}\nexpect: node.each.result.iterations == 1")
+
+
+def test_a_mock_stands_in_for_a_workflow_that_is_named_by_id():
+    call = "Node call:\n  type: workflow\n  workflow-id: elsewhere"
+
+    passes(call, "mock:\n  call:\n    answer: 42\nexpect:\n  - node.call.output.answer == 42")
+    assert "can't be run" in fails(call, "outcome: pass")

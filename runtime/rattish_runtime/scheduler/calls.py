@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Final
 
-from rattish_compiler.values import EvaluationError, Json
+from rattish_compiler.values import Json
 from rattish_runtime.inputs import complete_inputs
 from rattish_runtime.outcomes import Refusal, Verdict, failure
 from rattish_runtime.scheduler.runs import NodeRun
@@ -17,11 +17,6 @@ ENTER: Final = object()
 class CallRun(NodeRun):
     _child: WorkflowRun
 
-    def _prepare(self) -> None:
-        super()._prepare()
-        if self.node.child is None:
-            raise EvaluationError("A `workflow-id` can't be run. Use `workflow-path`.")
-
     def attempt_succeeded(self, answer: Json) -> None:
         if answer is not ENTER:
             super().attempt_succeeded(answer)
@@ -31,7 +26,10 @@ class CallRun(NodeRun):
             self._enter()
 
     def _enter(self) -> None:
-        assert self.node.child is not None
+        if self.node.child is None:
+            message = "A `workflow-id` can't be run. Use `workflow-path` or, in a test, a mock."
+            self.attempt_failed(failure("configuration", message, retryable=False))
+            return
         workflow = self.scheduler.graph.workflows[self.node.child]
         try:
             inputs = complete_inputs(
