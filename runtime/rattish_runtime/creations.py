@@ -97,7 +97,7 @@ class MarkedCreations(Creations):
 
 
 def _older(path: Path) -> Path:
-    return path.with_name(f".{path.name}.rattish-old")
+    return path.with_name(f".rattish-old-{path.name}")
 
 
 def _bring_back(path: Path) -> None:

@@ -66,7 +66,7 @@ def test_the_old_file_comes_back_in_any_run_after_a_repeat_was_killed(tmp_path):
     (tmp_path / "out").write_text("half")
     assert MarkedCreations(tmp_path, tmp_path / "next").claim("out") == "exists"
     assert (tmp_path / "out").read_text() == "old"
-    assert not os.path.lexists(tmp_path / ".out.rattish-old")
+    assert not os.path.lexists(tmp_path / ".rattish-old-out")
 
 
 def test_a_path_that_the_run_found_there_is_replaced_only_by_name(rig):
