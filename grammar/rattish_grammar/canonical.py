@@ -15,7 +15,8 @@ from rattish_grammar.tree import Kind, Name, Scalar
 type Place = tuple[str, ...]
 """The kind of declaration, then the keys that lead to a value. A list adds nothing."""
 
-_WORD_OR_STRING = re.compile(rf"{STRING}|(?P<word>{WORD})(?P<selectors>{SELECTOR}*+)")
+# An unclosed string is taken whole. Otherwise each escaped quote in it would start a search to the end of the line.
+_WORD_OR_STRING = re.compile(rf'{STRING}|".*|(?P<word>{WORD})(?P<selectors>{SELECTOR}*+)')
 _SELECTOR = re.compile(SELECTOR)
 _CASELESS_SELECTORS = {"node": 2, "input": 1}
 _BINDING_MAPS = frozenset({"with", "collect", "state", "update"})
