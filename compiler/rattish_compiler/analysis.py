@@ -50,6 +50,7 @@ class Analysis:
         self.folder = lowered.world.project.folder
         self.dependencies = lowered.world.project.dependencies  # the other files that were read or looked for
         self.model = Model(lowered)
+        self.child_paths = children.paths  # of the workflows that it calls, directly or not, by their keys in the graph
         self._lowered, self._children = lowered, children
 
     @property
@@ -132,6 +133,7 @@ class _Children:
 
     def __init__(self, project: Project, top: Path | None, cache: Cache | None) -> None:
         self.lowered: dict[str, Lowered] = {}
+        self.paths: dict[str, Path] = {}
         self.texts: dict[Path, str] = {}
         self.errors: list[Diagnostic] = []
         self._project, self._cache = project, cache
@@ -165,6 +167,7 @@ class _Children:
         return self._interfaces[identity]
 
     def _compile(self, key: str, path: Path, content: bytes) -> Interface:
+        self.paths[key] = path
         self.texts[path], problem = decode(content)
         cache = self._cache and self._cache.children.setdefault(path, Cache())
         lowered = self.lowered[key] = self.lower(self.texts[path], cache)
@@ -172,13 +175,17 @@ class _Children:
         errors = [replace(each, file=path) for each in found if each.severity == "error"]
         self.errors += with_line_ends(errors, self.texts[path])
         header = lowered.world.header
+        outputs = {
+            name: types.Member(_anonymous(type_), declared=("output", key, name))
+            for name, (_, type_) in lowered.outputs.items()
+        }
         return Interface(
             key,
             not errors,
             header.settings.get("interface-version"),
             header.input_types,
             tuple(name for name, each in header.inputs.items() if each.required and not each.has_default),
-            types.object_of({name: _anonymous(type_) for name, (_, type_) in lowered.outputs.items()}),
+            types.object_of(outputs),
         )
 
 

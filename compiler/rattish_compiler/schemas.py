@@ -38,7 +38,7 @@ type Reader = Callable[[str], str]
 MAX_SUBSCHEMAS = 20_000
 _LONGEST_VIOLATION = 400
 
-_TYPES: dict[str, tuple[type, ...]] = {
+TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
     "number": (int, float),
@@ -66,7 +66,7 @@ def _distinct_names(value: Json) -> bool:
 
 def _type_names(value: Json) -> bool:
     names = value if type(value) is list else [value]
-    return bool(names) and _distinct_names(names) and _TYPES.keys() >= set(names)
+    return bool(names) and _distinct_names(names) and TYPES.keys() >= set(names)
 
 
 def _is_number(value: Json) -> bool:
@@ -80,14 +80,14 @@ _NUMBER: _Demand = ("a number", _is_number)
 _COUNT: _Demand = ("a whole number, 0 or more", lambda value: _is_number(value) and value >= 0 and value % 1 == 0)
 _SCHEMA: _Demand = ("a schema", lambda value: type(value) in (dict, bool))
 _SCHEMAS: _Demand = ("an object of schemas", lambda value: type(value) is dict)
-_KEYWORDS: dict[str, _Demand] = {
+KEYWORDS: dict[str, _Demand] = {
     **dict.fromkeys(("$schema", "$ref", "title", "description", "format", "pattern"), _TEXT),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _NUMBER),
     **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), _COUNT),
     **dict.fromkeys(("items", "additionalProperties"), _SCHEMA),
     **dict.fromkeys(("properties", "$defs"), _SCHEMAS),
     "multipleOf": ("a number above 0", lambda value: _is_number(value) and value > 0),
-    "type": (listing(_TYPES, "or"), _type_names),
+    "type": (listing(TYPES, "or"), _type_names),
     "required": ("a list of different names", _distinct_names),
     "enum": ("a list", lambda value: type(value) is list),
     "const": ("a value", lambda _: True),
@@ -165,12 +165,12 @@ class _Walk:
         return target | result if type(target) is dict else target
 
     def _is_sound(self, keyword: str, value: Json, where: str) -> bool:
-        if keyword not in _KEYWORDS:
-            guesses = near_names(keyword, _KEYWORDS)
-            hint = f"Did you mean `{guesses[0]}`?" if guesses else f"It may use {listing(_KEYWORDS, most=30)}."
+        if keyword not in KEYWORDS:
+            guesses = near_names(keyword, KEYWORDS)
+            hint = f"Did you mean `{guesses[0]}`?" if guesses else f"It may use {listing(KEYWORDS, most=30)}."
             self.report(SCHEMA_PROFILE_UNSUPPORTED, f"A schema can't use the keyword `{keyword}`{where}.", hint)
             return False
-        wanted, holds = _KEYWORDS[keyword]
+        wanted, holds = KEYWORDS[keyword]
         if not holds(value):
             self.report(SCHEMA_INVALID, f"`{keyword}`{where} must be {wanted}, but is {shown(value)}.")
             return False
@@ -267,7 +267,7 @@ def _plainly_keeps(schema: Json, value: Json) -> bool:
     """True for the most common schemas, which then need no validator. False says nothing."""
     if type(schema) is not dict or not schema.keys() <= {"type", "items", "title", "description"}:
         return False
-    if "type" in schema and type(value) not in _TYPES.get(as_text(schema["type"]), ()):
+    if "type" in schema and type(value) not in TYPES.get(as_text(schema["type"]), ()):
         return False
     items = schema.get("items")
     return items is None or (type(value) is list and all(_plainly_keeps(items, item) for item in value))

@@ -10,6 +10,7 @@ from rattish_grammar.spans import Span
 
 type SymbolKind = Literal["node", "input", "output", "local", "state", "collected"]
 # The kind, the node that owns it (empty if the workflow does), and the name in lower case.
+# In a caller, a child workflow's output is owned by that child's key in the graph.
 type SymbolKey = tuple[str, str, str]
 
 

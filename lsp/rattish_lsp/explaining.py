@@ -18,9 +18,10 @@ from rattish_grammar.spans import LineIndex, Span
 from rattish_lsp.completion.expressions import PARTS
 from rattish_lsp.completion.fields import summary
 from rattish_lsp.cursor import locate
-from rattish_lsp.names import declaration_of, name_at
+from rattish_lsp.names import name_at
+from rattish_lsp.origins import Origin, origin_of
 from rattish_lsp.slots import expression_at, slot_at
-from rattish_lsp.testfiles import subject_at, typed_in
+from rattish_lsp.testfiles import typed_in
 from rattish_lsp.typed_expression import read_typing
 
 MOST_MEMBERS = 20
@@ -47,9 +48,8 @@ class Signature(Struct, frozen=True):
 
 
 def hover(analysis: Analysis, lines: LineIndex, offset: int) -> Hover | None:
-    subject = subject_at(analysis, offset)
-    if (named := name_at(analysis, offset)) and (symbol := declaration_of(subject, named.key)):
-        return _symbol(subject, symbol, named.span)
+    if (named := name_at(analysis, offset)) and (symbol := (origin := origin_of(analysis, named)).symbol):
+        return _symbol(origin, symbol, named.span)
     if typed := next((each for each in typed_in(analysis) if each.name.touches(offset)), None):
         name = analysis.text[typed.name.start : typed.name.end]
         if function := FUNCTIONS.get(typed.function or ""):
@@ -69,18 +69,18 @@ def signature(lines: LineIndex, offset: int) -> Signature | None:
     return None
 
 
-def _symbol(analysis: Analysis, symbol: Symbol, span: Span) -> Hover:
+def _symbol(origin: Origin, symbol: Symbol, span: Span) -> Hover:
     if symbol.kind == "node":
-        contract = NODE_TYPES.get(analysis.model.node_type(symbol.name))
-        output = _declared("output", analysis.model.output_type(symbol.name))
+        contract = NODE_TYPES.get(origin.model.node_type(symbol.name))
+        output = _declared("output", origin.model.output_type(symbol.name))
         heading = f"Node {symbol.name}: {contract.name if contract else '?'}"
         return Hover(span, f"{heading}\n{output}", summary(contract) if contract else "")
     code = _declared(symbol.name, symbol.type) if symbol.type else symbol.name
-    return Hover(span, code + _input_default(analysis, symbol), ROLES[symbol.kind].format(owner=symbol.owner))
+    return Hover(span, code + _input_default(origin.text, symbol), ROLES[symbol.kind].format(owner=symbol.owner))
 
 
-def _input_default(analysis: Analysis, symbol: Symbol) -> str:
-    cursor = locate(LineIndex(analysis.text), symbol.span.end + 1) if symbol.kind == "input" else None
+def _input_default(text: str, symbol: Symbol) -> str:
+    cursor = locate(LineIndex(text), symbol.span.end + 1) if symbol.kind == "input" else None
     default = cursor and cursor.entries.get(("inputs", symbol.name, "default"))
     return f"\ndefault: {default}" if default else ""
 

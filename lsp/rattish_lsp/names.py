@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from rattish_compiler.analysis import Analysis
 from rattish_compiler.project import Project, read_file
-from rattish_compiler.symbols import Occurrence, Symbol, SymbolKey
+from rattish_compiler.symbols import Occurrence, Symbol
 from rattish_grammar.spans import LineIndex, Span
 from rattish_lsp.cursor import locate
+from rattish_lsp.origins import Origin, origin_of
 from rattish_lsp.slots import slot_at
-from rattish_lsp.testfiles import checked_tests, subject_at, uses_in
+from rattish_lsp.testfiles import checked_tests, uses_in
 
 
 class Destination(Struct, frozen=True):
@@ -22,11 +23,8 @@ class Destination(Struct, frozen=True):
 
 
 def all_names(analysis: Analysis) -> list[Occurrence | Symbol]:
-    return [*_uses(analysis), *analysis.model.symbols]
-
-
-def _uses(analysis: Analysis) -> list[Occurrence]:
-    return [*analysis.model.occurrences, *(use for test in checked_tests(analysis) for use in uses_in(test))]
+    in_tests = (use for test in checked_tests(analysis) for use in uses_in(test))
+    return [*analysis.model.occurrences, *in_tests, *analysis.model.symbols]
 
 
 def name_at(analysis: Analysis, offset: int) -> Occurrence | None:
@@ -37,14 +35,26 @@ def name_at(analysis: Analysis, offset: int) -> Occurrence | None:
     return None
 
 
-def declaration_of(analysis: Analysis, key: SymbolKey) -> Symbol | None:
-    return next((symbol for symbol in analysis.model.symbols if symbol.key == key), None)
+def unwritten_nodes(analysis: Analysis) -> list[Occurrence]:
+    """The uses of nodes that the file doesn't declare."""
+    model = analysis.model
+    return [use for use in model.occurrences if use.key[0] == "node" and use.key[2] not in model.nodes]
 
 
-def spans_of(analysis: Analysis, key: SymbolKey, *, with_declaration: bool = True) -> list[Span]:
-    """Every place where the name stands, without any quotes around it."""
-    named = all_names(analysis) if with_declaration else _uses(analysis)
-    return sorted({unquoted(analysis.text, each.span) for each in named if each.key == key})
+def mentions(analysis: Analysis, origin: Origin) -> list[Occurrence]:
+    """Every place in a file where the name stands, without any quotes around it."""
+    spelt_alike = (each for each in all_names(analysis) if each.key[2] == origin.key[2])
+    found = (each for each in spelt_alike if origin_of(analysis, each).is_same(origin))
+    return sorted(
+        {Occurrence(unquoted(analysis.text, each.span), each.key) for each in found}, key=lambda each: each.span
+    )
+
+
+def spans_at_home(origin: Origin, *, with_declaration: bool = True) -> list[Span]:
+    """The same in the file that declares it."""
+    model, text = origin.model, origin.text
+    named = [*model.occurrences, *(model.symbols if with_declaration else ())]
+    return sorted({unquoted(text, each.span) for each in named if each.key == origin.key})
 
 
 def unquoted(text: str, span: Span) -> Span:
@@ -56,10 +66,10 @@ def unquoted(text: str, span: Span) -> Span:
 
 def definition(analysis: Analysis, lines: LineIndex, offset: int) -> Destination | None:
     if named := name_at(analysis, offset):
-        subject = subject_at(analysis, offset)
-        symbol = declaration_of(subject, named.key)
-        if symbol and subject is not analysis:
-            return Destination(file=subject.path, line=LineIndex(subject.text).position(symbol.span.start)[0])
+        origin = origin_of(analysis, named)
+        symbol = origin.symbol
+        if symbol and not origin.is_in(analysis):
+            return Destination(file=origin.path, line=LineIndex(origin.text).position(symbol.span.start)[0])
         return Destination(symbol.span) if symbol else None
     if link := next((link for link in analysis.model.links if link.span.touches(offset)), None):
         return Destination(file=link.path, line=max(link.line - 1, 0))

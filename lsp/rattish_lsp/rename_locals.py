@@ -13,6 +13,7 @@ from rattish_lsp.slots import own_fields
 
 CALLERS = {"workflow": "an input of the child workflow", "python-function": "a parameter of the Python function"}
 FILES_THAT_READ_LOCALS = ("script-path", "template-path", "prompt-path")
+SCRIPT = re.compile(r"\./[\w/-]+|.+\.(?:sh|bash|py)")
 # Each is consumed whole, so a variable is seen only where the shell would expand it.
 SHELL_PIECE = r"\\.|'[^']*'|" r'"(?:\\.|[^"\\])*"'
 
@@ -41,7 +42,11 @@ def rename_outside_placeholders(analysis: Analysis, node: str, old: str, new: st
 
 
 def _files(project: Project, values: dict[str, Scalar]) -> Iterator[tuple[str, str]]:
-    for path in (values[field].text for field in FILES_THAT_READ_LOCALS if field in values):
+    paths = [values[field].text for field in FILES_THAT_READ_LOCALS if field in values]
+    if "command" in values:
+        # A script that the command starts inherits the variables.
+        paths += filter(SCRIPT.fullmatch, re.findall(r"[\w./-]+", values["command"].text))
+    for path in paths:
         try:
             yield path, project.read(project.locate(path)).decode(errors="replace")
         except OSError:

@@ -23,6 +23,8 @@ class Slot(Struct, frozen=True):
     spec: FieldSpec | None
     shape: Shape
     fields: dict[str, FieldSpec]
+    inner: tuple[str, ...] = ()
+    """The keys after that of `spec`."""
 
 
 def slot_at(cursor: Cursor, path: tuple[str, ...]) -> Slot:
@@ -32,7 +34,7 @@ def slot_at(cursor: Cursor, path: tuple[str, ...]) -> Slot:
         shape = spec.shape if spec else _member(slot.shape, key)
         if spec is fields_of(TestFields)["mock"]:
             shape = MOCKS
-        slot = Slot(spec or slot.spec, shape, _fields_under(shape, cursor))
+        slot = Slot(spec or slot.spec, shape, _fields_under(shape, cursor), () if spec else (*slot.inner, key))
     return slot
 
 

@@ -13,12 +13,6 @@ def checked_tests(analysis: Analysis) -> list[CheckedTest]:
     return analysis.tests if isinstance(analysis, TestFileAnalysis) else []
 
 
-def subject_at(analysis: Analysis, offset: int) -> Analysis:
-    """The file that declares the names which are used at an offset."""
-    tested = (test.workflow for test in checked_tests(analysis) if test.declaration.span.touches(offset))
-    return next(tested, None) or analysis
-
-
 def uses_in(test: CheckedTest) -> Iterator[Occurrence]:
     yield from test.notes.occurrences
     for typed in test.notes.typed:

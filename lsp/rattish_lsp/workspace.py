@@ -76,10 +76,11 @@ class Workspace:
         source.stamps = stamps
         return source.analysis
 
-    def everything(self, folders: Iterable[Path]) -> list[Source]:
+    def everything(self, folders: Iterable[Path], also: Iterable[Path] = ()) -> list[Source]:
         """The open files, then the other workflows under these folders."""
         saved, self._saved = self._saved, {}
-        for path in (path for folder in folders for path in files_under(folder) if not self.buffer(path)):
+        paths = [*(path for folder in folders for path in files_under(folder)), *also]
+        for path in {_identity(path): path for path in reversed(paths) if not self.buffer(path)}.values():
             stamp = self._stamp(path)
             try:
                 known = saved.get(path)
@@ -88,13 +89,22 @@ class Workspace:
                 continue
         return [*self.open.values(), *(source for _, source in self._saved.values())]
 
-    def referring_to(self, source: Source, folders: Iterable[Path]) -> list[Source]:
-        """The other files that may call or test this one. A test file needn't name the workflow beside it."""
-        if source.path is None:
+    def referring_to(self, path: Path | None, folders: Iterable[Path]) -> list[Source]:
+        """The other files that may call or test this one, also by way of a caller."""
+        if path is None or "\0" in str(path):
             return []
-        name, tests = source.path.name, source.path.with_suffix(TEST_SUFFIX)
-        others = (other for other in self.everything(folders) if other is not source)
-        return [other for other in others if name in other.text or other.path == tests]
+        # Its neighbours count even where the client has opened no folder.
+        sources = self.everything(folders, path.parent.glob("*.rattish"))
+        others = [each for each in sources if not each.path or _identity(each.path) != _identity(path)]
+        found, waiting = [], [path]
+        while waiting:
+            used = waiting.pop()
+            # A test file needn't name the workflow beside it.
+            users = [each for each in others if used.name in each.text or each.path == used.with_suffix(TEST_SUFFIX)]
+            others = [each for each in others if each not in users]
+            found += users
+            waiting += [each.path for each in users if each.path]
+        return found
 
     def _stamp(self, path: Path) -> Stamp:
         if source := self.buffer(path):

@@ -136,7 +136,7 @@ def test_uses_of_the_workflows_names_are_listed():
 
     [test] = analysis.tests
     uses = [(analysis.text[each.span.start : each.span.end], each.key[0]) for each in test.notes.occurrences]
-    assert sorted(uses) == [("call", "node"), ("fetch", "node"), ("size", "input"), ("size", "input")]
+    assert sorted(uses) == [("call", "node"), ("fetch", "node"), ("pack", "node"), *[("size", "input")] * 2]
     assert {path.name for path in analysis.dependencies} >= {"workflow.rattish", "child.rattish"}
 
 

@@ -196,3 +196,55 @@ def test_completion_needs_no_protocol():
     script = "import sys, rattish_lsp.completion.complete; sys.exit(bool({'pygls', 'lsprotocol'} & set(sys.modules)))"
 
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+SCHEMA = "#\n  inputs:\n    n:\n      schema:"
+
+
+@pytest.mark.parametrize(
+    ("typed", "label", "line"),
+    [
+        (" ‸", '{"type": "array"}', 'schema: {"type": "array"}'),
+        (' {"ty‸"}', '"type"', 'schema: {"type"'),
+        (' {"type": "in‸"}', '"integer"', 'schema: {"type": "integer"'),
+        (
+            ' {"properties": {"a": {"type": "string", ‸',
+            '"enum"',
+            'schema: {"properties": {"a": {"type": "string", "enum"',
+        ),
+        ("\n        min‸", "minimum", "minimum:"),
+        ("\n        items:\n          type: s‸", "string", "type: string"),
+    ],
+)
+def test_inside_a_schema(typed, label, line):
+    assert accepted(SCHEMA + typed, label) == line
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [' {"properties": {"‸"}}', ' {"enum": ["a", "‸"]}', ' {"title": "‸"}', "\n        properties:\n          ‸"],
+)
+def test_a_schema_offers_nothing_for_the_authors_own_words(typed):
+    assert not offers(SCHEMA + typed)
+
+
+def test_columns_are_offered_from_the_header(tmp_path):
+    (tmp_path / "t.csv").write_text("id,First name,Qty\n1,a,2\n")
+    source = "Node a:\n  type: loop\n  source:\n    type: tabular\n    path: t.csv\n"
+    source += "    columns:\n      qty: integer\n      ‸"
+
+    assert [offer.text for offer in offers(source, tmp_path / "w.rattish").values()] == ["id: ", '"First name": ']
+
+
+@pytest.mark.parametrize(
+    ("source", "label"),
+    [
+        (in_loop(each="  parallel: i‸"), "input.jobs"),
+        (in_loop(count="  command: wc\n  retry-if: ‸"), "node.count.error"),
+        ("Node a:\n  type: http-request\n  method: ‸", "POST"),
+        ("Node a:\n  type: write-table\n  rows: ‸", '"{{…}}"'),
+        ("Node a:\n  type: value\n  to: later\nNode la‸", "later"),
+    ],
+)
+def test_what_most_authors_want_next(source, label):
+    assert label in offers(source)

@@ -4,7 +4,8 @@ import pytest
 
 from rattish_compiler.project import read_file
 from rattish_grammar.problems import Edit
-from rattish_lsp.names import Destination, definition, name_at, spans_of
+from rattish_lsp.names import Destination, definition, name_at, spans_at_home
+from rattish_lsp.origins import origin_of
 from rattish_lsp.rename import renamable, rename
 from rattish_lsp.rename_locals import Refused
 from tests.lsp.marks import Marked
@@ -116,9 +117,9 @@ def test_a_rename_reaches_every_use_and_nothing_else(kind, newline):
 
 def test_references_can_leave_out_the_declaration():
     marked = Marked(EVERY_USE["state"])
-    key = name_at(marked.analysis, marked.cursor).key
+    origin = origin_of(marked.analysis, name_at(marked.analysis, marked.cursor))
 
-    assert spans_of(marked.analysis, key, with_declaration=False) == marked.ranges[1:]
+    assert spans_at_home(origin, with_declaration=False) == marked.ranges[1:]
 
 
 @pytest.mark.parametrize(
@@ -149,11 +150,10 @@ def test_a_local_takes_its_variable_along():
     assert renamed(marked, "the-file") == [*map(Edit, marked.ranges, ["THE_FILE", "THE_FILE", "the-file"], strict=True)]
 
 
-def test_a_local_that_a_script_reads_keeps_its_name(tmp_path):
+@pytest.mark.parametrize("fields", ["python-script\n  script-path: go.py", "bash-command\n  command: python3 go.py"])
+def test_a_local_that_a_script_reads_keeps_its_name(tmp_path, fields):
     (tmp_path / "go.py").write_text('import os\nprint(os.environ["WHO"])\n')
-    marked = Marked(
-        "Node a:\n  type: python-script\n  script-path: go.py\n  with:\n    wh‸o: me", tmp_path / "w.rattish"
-    )
+    marked = Marked(f"Node a:\n  type: {fields}\n  with:\n    wh‸o: me", tmp_path / "w.rattish")
 
     with pytest.raises(Refused, match=r"`go\.py` reads the variable `WHO`"):
         renamed(marked, "name")

@@ -234,12 +234,13 @@ async def test_completion_replaces_a_whole_hyphenated_word(client):
 
 
 async def test_a_quick_fix(client):
-    tab = Tab(client, "Node a:\n  type: value\n  to: «reprot»\nNode report:\n  type: value\n")
+    tab = Tab(client, "Node a:\n  type: value\n  to: «reprot» # next«»\nNode report:\n  type: value\n")
     context = types.CodeActionContext(await tab.diagnostics(1))
 
-    [action] = await client.text_document_code_action_async(types.CodeActionParams(tab.id, tab.ranges[0], context))
+    respell, add = await client.text_document_code_action_async(types.CodeActionParams(tab.id, tab.ranges[0], context))
 
-    assert list(action.edit.changes[tab.uri]) == [types.TextEdit(tab.ranges[0], "report")]
+    assert list(respell.edit.changes[tab.uri]) == [types.TextEdit(tab.ranges[0], "report")]
+    assert list(add.edit.changes[tab.uri]) == [types.TextEdit(tab.ranges[1], "\n\nNode reprot:\n  type: ")]
 
 
 async def test_formatting_leaves_broken_text_alone(client):

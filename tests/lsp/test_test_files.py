@@ -7,7 +7,7 @@ from rattish_grammar.problems import Edit
 from rattish_lsp.completion.complete import complete
 from rattish_lsp.explaining import hover
 from rattish_lsp.names import Destination, definition
-from rattish_lsp.rename import rename_in_tests
+from rattish_lsp.rename import rename_in_other
 from tests.lsp.marks import Marked
 
 WORKFLOW = """\
@@ -105,6 +105,6 @@ def test_hover(path, place, code):
 def test_a_rename_in_the_workflow_reaches_the_test(path, place, key):
     marked = marking(place, path)
 
-    edits = rename_in_tests(marked.analysis, analyse_file(path.with_name("poll.rattish")), key, "fresh")
+    edits = rename_in_other(marked.analysis, analyse_file(path.with_name("poll.rattish")), key, "fresh")
 
     assert edits == [Edit(marked.ranges[0], "fresh")]

@@ -33,6 +33,7 @@ class CheckedTest(Struct):
     declaration: Declaration
     notes: Notes  # its occurrences are uses of the names in `workflow`
     workflow: Analysis | None = None  # there even if it has errors, but then nothing else is checked
+    in_children: list[tuple[Span, str]] = []  # where the names are instead those of a child, with its key in the graph
     case: Case | None = None  # fit to run only if the whole file is `ok`
 
 
@@ -45,6 +46,7 @@ class TestFileAnalysis(Analysis):
         self.folder = path.parent
         self.document = cache.parser.parse(text) if cache else parse(text)
         self.model = analyse("", read=read).model
+        self.child_paths = {}
         self._project, self._read, self._cache = Project(path.parent, read), read, cache
         self._workflows: dict[Path, Analysis] = {}
 
@@ -98,7 +100,8 @@ class TestFileAnalysis(Analysis):
         )
         test.workflow = workflow = self._workflow_of(block, name, test.notes)
         if workflow and workflow.graph and workflow.path:
-            test.case = lower_test(name, block, workflow.path, Subject(workflow, workflow.graph, test.notes))
+            subject = Subject(workflow, workflow.graph, test.notes, test.in_children)
+            test.case = lower_test(name, block, workflow.path, subject)
         return test
 
     def _workflow_of(self, block: Block, name: Name, notes: Notes) -> Analysis | None:

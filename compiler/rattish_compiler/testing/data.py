@@ -13,6 +13,7 @@ from rattish_compiler.diagnostics.wording import listing, respellings
 from rattish_compiler.expressions.text import with_whole_numbers
 from rattish_compiler.lowering.blocks import repeated, unknown_name
 from rattish_compiler.lowering.notes import Notes
+from rattish_compiler.symbols import Occurrence
 from rattish_compiler.types import Type
 from rattish_compiler.values import Json
 from rattish_grammar.parser import parse_item_as_map
@@ -73,7 +74,10 @@ class Data(Struct):
         first: dict[str, Field] = {}
         for field in fields:
             name = _listed_name(wanted, field.name.text)
-            type_ = wanted.members[name].type if name in wanted.members else wanted.rest
+            member = wanted.members.get(name)
+            type_ = member.type if member else wanted.rest
+            if member and member.declared:
+                self.notes.occurrences.append(Occurrence(field.name.span, member.declared))
             if first.setdefault(name, field) is not field:
                 self.notes.report(repeated(DUPLICATE_MAP_KEY, field.name, first[name].name.span))
             elif type_ is None:

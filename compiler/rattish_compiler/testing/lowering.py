@@ -138,6 +138,7 @@ def _unique(block: Block, name: str, notes: Notes) -> Iterator[tuple[str, Field]
 def _by_node(block: Block, name: str, subject: Subject) -> Iterator[tuple[Target, Field]]:
     for _, field in _unique(block, name, subject.notes):
         if target := subject.find(field.name):
+            subject.enter(field.value.span, target.workflow)
             yield target, field
 
 

@@ -105,10 +105,13 @@ def _failure(field: Field, notes: Notes) -> dict[str, Json]:
 def _given(value: Value, target: Target, notes: Notes) -> dict[str, Json]:
     node = target.node
     known = dict.fromkeys([] if node.loop else fields_of(NODE_TYPES[node.type].config), types.ANY)
-    known |= target.model.locals(node.id)
+    locals_ = target.model.locals(node.id)
+    known |= locals_
     found = {}
     for field in entries(value, "given", notes):
         name = field.name.text.lower()
+        if name in locals_:
+            notes.mention(field.name.span, "local", name, node.id)
         if name in known:
             found[name] = Data(notes).read(field.value, known[name], f"`{name}`")
         else:

@@ -25,6 +25,7 @@ class Target(Struct, frozen=True):
     path: str
     node: Node
     model: Model  # of the workflow that it is in
+    workflow: str  # the key of that workflow in the graph
 
 
 class Subject(Struct):
@@ -33,20 +34,31 @@ class Subject(Struct):
     analysis: Analysis
     graph: Graph
     notes: Notes
+    in_children: list[tuple[Span, str]]
+
+    def enter(self, span: Span, workflow: str) -> None:
+        """Record whose names are used in a span."""
+        if workflow != self.graph.main:
+            self.in_children.append((span, workflow))
 
     def find(self, name: Name) -> Target | None:
         """The node at a path such as `publish/upload`."""
         ids = name.text.lower().split("/")
         key, model = self.graph.main, self.analysis.model
         start = name.span.start + name.quoted
-        self.notes.mention(Span(start, start + len(ids[0])), "node", ids[0])
         for depth, id in enumerate(ids):
+            span = Span(start, start + len(id))
+            start = span.end + 1
+            # Escapes in the name would put the later ids elsewhere.
+            if name.span.end - name.span.start == len(name.text) + 2 * name.quoted:
+                self.notes.mention(span, "node", id)
+                self.enter(span, key)
             node = self.graph.workflows[key].nodes.get(id)
             if node is None:
                 self._no_such_node(name, ids, depth, key)
                 return None
             if depth == len(ids) - 1:
-                return Target("/".join(ids), node, model)
+                return Target("/".join(ids), node, model, key)
             if node.child is None:
                 message = f"`{id}` runs no child workflow, so there is no `{ids[depth + 1]}` inside it."
                 self.notes.report(UNRESOLVED_REFERENCE.at(name.span, message))
@@ -76,10 +88,9 @@ class Subject(Struct):
         model = target.model if target else self.analysis.model
         checked = model.check(expression, target.node.id if target else None, is_condition=True)
         self.notes.absorb(checked)
-        if model is self.analysis.model:
-            for reference in _references(expression):
-                if (kind := _NAMED_BY_ROOT.get(reference.root.key)) and reference.selectors:
-                    self.notes.mention(reference.selectors[0].span, kind, str(reference.selectors[0].key).lower())
+        for reference in _references(expression):
+            if (kind := _NAMED_BY_ROOT.get(reference.root.key)) and reference.selectors:
+                self.notes.mention(reference.selectors[0].span, kind, str(reference.selectors[0].key).lower())
         return checked.term
 
 

@@ -1,6 +1,7 @@
 """Completion of the names to bind, where they aren't the author's to choose."""
 
 from rattish_compiler.contracts.catalog import NODE_TYPES
+from rattish_compiler.model import Model
 from rattish_compiler.project import Project
 from rattish_compiler.signatures import read_signature
 from rattish_grammar.parser import parse
@@ -12,17 +13,19 @@ from rattish_lsp.outline import outline
 from rattish_lsp.slots import own_fields
 
 
-def complete_binding_name(cursor: Cursor, project: Project) -> list[Completion]:
-    """Under `update`, the loop's state. Under `with`, ports, a child's inputs or a function's parameters."""
+def complete_binding_name(cursor: Cursor, model: Model, project: Project) -> list[Completion]:
+    """State under `update`, a table's header under `columns`, and under `with` what the node or its callee takes."""
     if cursor.path == ("update",):
         names = dict.fromkeys(cursor.keys_under(("state",)), "state")
+    elif cursor.path == ("source", "columns") and cursor.name in model.nodes:
+        names = {name: "column" for name in model.output_type(cursor.name).members if name != "index"}
     elif cursor.path == ("with",):
         specs = own_fields(NODE_TYPES.get(cursor.setting("type")))
         names = {name: "port" for name, spec in specs.items() if spec.port} | _taken_by_callee(cursor, project)
     else:
         return []
     written = cursor.keys_under(cursor.path)
-    return [key(cursor, name, detail) for name, detail in names.items() if name not in written]
+    return [key(cursor, name, detail) for name, detail in names.items() if name.lower() not in written]
 
 
 def _taken_by_callee(cursor: Cursor, project: Project) -> dict[str, str]:

@@ -7,7 +7,6 @@ from rattish_compiler.analysis import Analysis
 from rattish_compiler.contracts.fields import Shape
 from rattish_compiler.model import Model
 from rattish_compiler.project import Project, Reader, read_file
-from rattish_compiler.testing.analysis import TestFileAnalysis
 from rattish_grammar.spans import LineIndex
 from rattish_grammar.spelling import quote
 from rattish_lsp.completion.bindings import complete_binding_name
@@ -15,6 +14,7 @@ from rattish_lsp.completion.expressions import Place, complete_expression
 from rattish_lsp.completion.fields import complete_declaration, complete_field, complete_type
 from rattish_lsp.completion.items import Completion
 from rattish_lsp.completion.paths import complete_function, complete_path
+from rattish_lsp.completion.schemas import complete_schema
 from rattish_lsp.completion.tested import complete_tested_name, tested_model
 from rattish_lsp.cursor import Cursor, locate
 from rattish_lsp.slots import Slot, alternatives, expression_at, slot_at
@@ -25,7 +25,11 @@ EXAMPLES = {
     "boolean": ("true", "false"),
     "duration": ("1s", "30s", "5m", "1h"),
     "rate": ("10/s", "100/m"),
-    "schema": tuple(f'{{"type": "{kind}"}}' for kind in ("string", "integer", "number", "boolean", "array", "object")),
+}
+# Fields that take any text, and nearly always one of these.
+USUAL_TEXTS = {
+    "method": ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"),
+    "encoding": ("utf-8", "utf-16", "windows-1252"),
 }
 
 
@@ -35,13 +39,18 @@ def complete(analysis: Analysis, lines: LineIndex, offset: int, read: Reader = r
     if cursor is None:
         return []
     if cursor.kind is None:
-        return list(complete_declaration(cursor, analysis.document, isinstance(analysis, TestFileAnalysis)))
+        return list(complete_declaration(cursor, analysis))
     slot = slot_at(cursor, cursor.path)
+    if slot.spec and slot.spec.shape.form == "schema":
+        return complete_schema(cursor, slot.inner)
     project = Project(analysis.folder, read)
     model = tested_model(analysis, cursor.name) or analysis.model
     if cursor.in_value:
         return list(_value(cursor, slot, model, project))
-    names = complete_tested_name(cursor, model) if cursor.kind == "test" else complete_binding_name(cursor, project)
+    if cursor.kind == "test":
+        names = complete_tested_name(cursor, model)
+    else:
+        names = complete_binding_name(cursor, model, project)
     return [*names, *complete_field(cursor, slot.fields)]
 
 
@@ -69,7 +78,7 @@ def _value(cursor: Cursor, slot: Slot, model: Model, project: Project) -> Iterab
             return complete_function(project, cursor.typed.removeprefix('"'))
         case "text" if shape.place == "path":
             return complete_path(project, cursor.path[-1], cursor.typed.removeprefix('"'))
-    return _constants(cursor, shape)
+    return [*_constants(cursor, shape), *_from_data(cursor, slot, model)]
 
 
 def _placeholder(place: Place, typed: str, shape: Shape) -> list[Completion]:
@@ -92,6 +101,19 @@ def _nodes(cursor: Cursor, model: Model) -> list[Completion]:
 
 def _constants(cursor: Cursor, shape: Shape) -> Iterator[Completion]:
     for option in alternatives(shape):
-        for value in option.choices or EXAMPLES.get(option.form, ()):
+        usual = USUAL_TEXTS.get(cursor.path[-1], ()) if option.form == "text" else EXAMPLES.get(option.form, ())
+        for value in option.choices or usual:
             # Bare, this word says that the field is absent.
             yield Completion(value, "value", len(cursor.typed), insert=quote(value) if value == "none" else value)
+
+
+def _from_data(cursor: Cursor, slot: Slot, model: Model) -> Iterator[Completion]:
+    """The ways to give a setting or a list that is known only in the run."""
+    if slot.spec is None or slot.inner or not re.fullmatch(r"[A-Za-z]*", cursor.typed):
+        return
+    if slot.spec.computed:
+        for name, type_ in model.inputs.items():
+            yield Completion(f"input.{name}", "variable", len(cursor.typed), str(type_))
+    elif slot.spec.port and slot.shape.form == "list" and not cursor.typed:
+        about = "A list from another node, such as what a loop collected."
+        yield Completion('"{{…}}"', "value", 0, about=about, insert='"{{', snippet='"{{$0}}"', continues=True)

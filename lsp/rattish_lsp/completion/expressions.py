@@ -21,6 +21,9 @@ PARTS = {
     "error": "Why the node failed.",
 }
 
+# What a node reads of itself, where that isn't its output.
+OWN_PARTS = {"retry-if": "error", "then": "result"}
+
 
 class Place(Struct, frozen=True):
     """Where an expression stands. With no node, it is read after the run."""
@@ -55,8 +58,9 @@ def _operands(place: Place, replaces: int) -> Iterator[Completion]:
         yield from (Completion(name, "variable", replaces, str(type_)) for name, type_ in scope.locals.items())
     # The items of the loops around are what a body reads most, and so are worth offering whole.
     for node in dict.fromkeys([*filter(None, [place.node]), *reversed(scope.loops)]):
-        if type_ := scope.nodes.get(node, {}).get("output"):
-            yield Completion(f"node.{node}.output", "variable", replaces, str(type_), PARTS["output"])
+        part = "output" if node != place.node else OWN_PARTS.get(place.field, "output")
+        if type_ := scope.nodes.get(node, {}).get(part):
+            yield Completion(f"node.{node}.{part}", "variable", replaces, str(type_), PARTS[part])
     for root, names in (("state", scope.state), ("input", scope.inputs)):
         yield from (Completion(f"{root}.{name}", "variable", replaces, str(type_)) for name, type_ in names.items())
     if scope.nodes:

@@ -1,15 +1,19 @@
 """Completion of a file's skeleton: declarations, the fields that are legal here, and node and source types."""
 
+import re
 from collections.abc import Iterable, Iterator
 from inspect import getdoc
 from itertools import count
 
+from rattish_compiler.analysis import Analysis
 from rattish_compiler.contracts.catalog import NODE_TYPES, SOURCE_TYPES
 from rattish_compiler.contracts.declare import Contract
 from rattish_compiler.contracts.fields import FieldSpec
-from rattish_grammar.tree import Document
+from rattish_compiler.testing.analysis import TestFileAnalysis
+from rattish_grammar.spelling import BARE_KEY, quote
 from rattish_lsp.completion.items import Completion
 from rattish_lsp.cursor import Cursor
+from rattish_lsp.names import unwritten_nodes
 from rattish_lsp.slots import own_fields
 
 NESTED_FORMS = ("bindings", "map", "record", "source")
@@ -17,8 +21,13 @@ NESTED_FORMS = ("bindings", "map", "record", "source")
 USUAL_FIELDS = {"loop": "to", "workflow": "workflow-path", "lines": "path", "count": "count"}
 
 
-def complete_declaration(cursor: Cursor, document: Document, is_test_file: bool) -> Iterator[Completion]:
+def complete_declaration(cursor: Cursor, analysis: Analysis) -> Iterator[Completion]:
     """At the left margin."""
+    document, is_test_file = analysis.document, isinstance(analysis, TestFileAnalysis)
+    if header := re.fullmatch(r"node +([\w-]*)", cursor.typed, re.IGNORECASE):
+        for name in dict.fromkeys(use.key[2] for use in unwritten_nodes(analysis)) if cursor.is_in_last_word else ():
+            snippet = f"{name}:\n  type: $0"
+            yield Completion(name, "node", len(header[1]), "not written yet", "", f"{name}:", snippet, continues=True)
     if not cursor.typed.isalpha() and cursor.typed:
         return
 
@@ -51,9 +60,10 @@ def complete_field(cursor: Cursor, fields: dict[str, FieldSpec]) -> Iterator[Com
 
 def key(cursor: Cursor, name: str, detail: str = "", about: str = "", snippet: str | None = None) -> Completion:
     """A key with its colon, unless the line already has one."""
+    written = name if re.fullmatch(BARE_KEY, name) else quote(name)
     if not cursor.is_in_last_word:
-        return Completion(name, "field", len(cursor.typed), detail, about)
-    return Completion(name, "field", len(cursor.typed), detail, about, f"{name}: ", snippet, continues=True)
+        return Completion(name, "field", len(cursor.typed), detail, about, written)
+    return Completion(name, "field", len(cursor.typed), detail, about, f"{written}: ", snippet, continues=True)
 
 
 def complete_type(cursor: Cursor) -> Iterator[Completion]:

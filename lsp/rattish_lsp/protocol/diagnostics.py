@@ -11,6 +11,7 @@ from rattish_compiler.diagnostics.model import Diagnostic, Related
 from rattish_compiler.fixes import safe_fixes
 from rattish_grammar.problems import Fix
 from rattish_grammar.spans import Span
+from rattish_lsp.stubs import node_stubs
 from rattish_lsp.testfiles import links_in
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def actions(analysis: Analysis, within: Span, uri: str, session: Session) -> Ite
 
     for diagnostic in analysis.diagnostics:
         if diagnostic.file is None and diagnostic.span.start <= within.end and within.start <= diagnostic.span.end:
-            for fix in diagnostic.fixes:
+            for fix in (*diagnostic.fixes, *node_stubs(analysis, diagnostic.span)):
                 shown = [convert(diagnostic, analysis, uri, session)]
                 yield types.CodeAction(fix.title, types.CodeActionKind.QuickFix, shown, fix.safe, edit=edit([fix]))
     if safe := safe_fixes(analysis.diagnostics):

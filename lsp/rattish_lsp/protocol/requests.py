@@ -13,6 +13,7 @@ from rattish_compiler.picture.svg import to_svg
 from rattish_grammar.formatter import format_source
 from rattish_grammar.spans import Span
 from rattish_lsp import decorations, explaining, names, outline, rename
+from rattish_lsp.origins import origin_of
 from rattish_lsp.protocol import diagnostics
 from rattish_lsp.protocol.positions import Positions
 from rattish_lsp.protocol.session import Session
@@ -99,8 +100,14 @@ def references(asked: Asked, params: types.ReferenceParams) -> list[types.Locati
     named = names.name_at(asked.analysis, asked.positions.offset(params.position))
     if named is None:
         return None
-    spans = names.spans_of(asked.analysis, named.key, with_declaration=params.context.include_declaration)
-    return [asked.location(span) for span in spans]
+    session, origin = asked.session, origin_of(asked.analysis, named)
+    uri = session.uri_of(origin.path) if origin.path and not origin.is_in(asked.analysis) else asked.source.uri
+    spans = names.spans_at_home(origin, with_declaration=params.context.include_declaration)
+    found = [types.Location(uri, session.positions(origin.text).range(span)) for span in spans]
+    for other in session.files.referring_to(origin.path, session.folders):
+        uses = names.mentions(session.files.analyse(other), origin)
+        found += [types.Location(other.uri, session.positions(other.text).range(use.span)) for use in uses]
+    return found
 
 
 @answers(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
@@ -108,7 +115,8 @@ def highlights(asked: Asked, params: types.DocumentHighlightParams) -> list[type
     named = names.name_at(asked.analysis, asked.positions.offset(params.position))
     if named is None:
         return None
-    return [types.DocumentHighlight(asked.positions.range(span)) for span in names.spans_of(asked.analysis, named.key)]
+    found = names.mentions(asked.analysis, origin_of(asked.analysis, named))
+    return [types.DocumentHighlight(asked.positions.range(each.span)) for each in found]
 
 
 @answers(types.TEXT_DOCUMENT_PREPARE_RENAME)
@@ -121,10 +129,8 @@ def rename_everywhere(asked: Asked, params: types.RenameParams) -> types.Workspa
     session, analysis, name = asked.session, asked.analysis, params.new_name.strip()
     key = rename.renamable(analysis, asked.positions.offset(params.position)).key
     edits = {asked.source: rename.rename(analysis, key, name, session.files.read)}
-    for other in session.files.referring_to(asked.source, session.folders):
-        user = session.files.analyse(other)
-        edits[other] = rename.rename_in_caller(user, analysis, key, name)
-        edits[other] += rename.rename_in_tests(user, analysis, key, name)
+    for other in session.files.referring_to(asked.source.path, session.folders):
+        edits[other] = rename.rename_in_other(session.files.analyse(other), analysis, key, name)
     changes = {
         source.uri: [types.TextEdit(session.positions(source.text).range(edit.span), edit.text) for edit in own]
         for source, own in edits.items()
