@@ -22,7 +22,7 @@ from rattish_grammar.tree import Kind, Name, Scalar, Value, plain
 
 _TOKEN = re.compile(
     rf"\s*+(?:(?P<number>{NUMBER}(?![\w.]))|(?P<word>{WORD})(?P<selectors>{SELECTOR}*+)|(?P<string>{STRING})"
-    r"|(?P<sign>[=!<>]=|&&|\|\||'[^'\r\n]*'|.))",
+    r"|(?P<sign>[=!]==|<>|=~|-(?:eq|ne|[lg][te])(?= )|[=!<>]=|&&|\|\||'[^'\r\n]*'|.))",
     re.DOTALL,
 )
 _SELECTORS = re.compile(rf"{SELECTOR}++")
@@ -32,7 +32,14 @@ _OPERATORS = {
     **dict.fromkeys("*/%", "MULTIPLY"),
 }
 _ENDS_AN_OPERAND = frozenset({"REFERENCE", "LITERAL", "NULL", "OUTCOME", "CLOSE", "SELECTORS"})
-_FROM_OTHER_LANGUAGES = {"=": "==", "!": "not", "&&": "and", "||": "or"}
+_FROM_OTHER_LANGUAGES = {"=": "==", "!": "not", "&&": "and", "||": "or", "===": "==", "!==": "!=", "<>": "!="}
+_FROM_OTHER_LANGUAGES |= {"=~": "matches", "-eq": "==", "-ne": "!=", "-lt": "<", "-le": "<=", "-gt": ">", "-ge": ">="}
+_INSTEAD_OF_OPERATOR = {
+    "in": "Rattish has no operator `in`: write `LIST contains VALUE`.",
+    "not": "`not` stands before the whole comparison, as in `not a contains b`.",
+    "(": "A function is called by its name alone, as in `lower(x)`.",
+}
+_OUTCOMES = {"success": "succeeded", "succeed": "succeeded", "failure": "failed", "fail": "failed", "error": "failed"}
 
 
 def literal(value: Value) -> Literal:
@@ -42,7 +49,8 @@ def literal(value: Value) -> Literal:
 
 def missing_operator(written: str, span: Span) -> Mistake:
     """For something that follows an operand directly."""
-    return Mistake(EXPECTED_TOKEN, span, f"Expected an operator such as `==`, `and` or `+` here, not {shown(written)}.")
+    message = f"Expected an operator such as `==`, `and` or `+` here, not {shown(written)}."
+    return Mistake(EXPECTED_TOKEN, span, _INSTEAD_OF_OPERATOR.get(written.lower(), message))
 
 
 class ExpressionLexer:
@@ -129,6 +137,9 @@ class ExpressionLexer:
                 f"{shown(written)} isn't a reference. One looks like `input.NAME`, `node.ID.output` or `state.NAME`."
             )
             raise Mistake(EXPECTED_TOKEN, span, message)
+        if word in _OUTCOMES and self._tokens and self._tokens[-1].type in ("WHEN", "NOT", "AND", "OR"):
+            fix = replacement(f"Did you mean `{_OUTCOMES[word]}`?", span, _OUTCOMES[word])
+            raise Mistake(EXPECTED_TOKEN, span, f"{shown(written)} means nothing in a condition.", fix)
         message = f"{shown(written)} means nothing in an expression. Text needs double quotes."
         raise Mistake(EXPECTED_TOKEN, span, message, replacement("Put it in quotes", span, quote(written)))
 

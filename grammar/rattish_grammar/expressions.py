@@ -25,6 +25,7 @@ _MAY_BE_EXPRESSION = (Kind.BARE, Kind.REFERENCE, Kind.MALFORMED)
 _TARGET = re.compile(r"[^\s,]*")
 _NOT_TEXT = re.compile(r"[\ud800-\udfff]")
 _REFERENCE_IN_TEXT = re.compile(rf"(?<![^\s(,])(?P<root>(?ai:{'|'.join(sorted(ROOTS))})){SELECTOR}++")
+_UNDERSCORED_NAME = re.compile(rf"(?i:input|node)\.(?=[\w-]*_){WORD}(?:\.{WORD})*+")
 _OPERAND = rf"(?:{NUMBER}|{WORD}(?:\.{WORD})*+)"
 _ARITHMETIC_ON_WORDS = re.compile(rf"\(*+{_OPERAND}\)*+(?: [-+*/%] \(*+{_OPERAND}\)*+)++")
 _STRING_THEN_TEXT = re.compile(rf"{STRING}.")
@@ -46,7 +47,7 @@ def parse_expression(value: Value, local_names: Container[str] = ()) -> Parsed[E
         return Parsed(read_expression(value.raw, value.span.start, local_names))
     except Mistake as mistake:
         problem = mistake.problem
-        if value.raw.startswith("{{"):
+        if value.raw.startswith(("{{", "${{")):
             message = "An expression needs no `{{…}}`: write the reference itself, as in `input.name`."
             problem = Problem(EXPECTED_TOKEN, value.span, message)
         return Parsed(Invalid(value.span), (problem,))
@@ -74,7 +75,9 @@ def parse_route(value: Value) -> Parsed[Route | None]:
     target = Name(word, Span(value.span.start, value.span.start + len(word)))
     if not is_identifier(word):
         message = f"A route starts with a node's id, and {shown(word)} can't be one: use a-z, digits and inner hyphens."
-        return Parsed(None, (Problem(EXPECTED_TOKEN, target.span, message),))
+        guess = word.replace("_", "-")
+        fix = replacement(f"Write `{guess}`", target.span, guess) if is_identifier(guess) else None
+        return Parsed(None, (Problem(EXPECTED_TOKEN, target.span, message, fix),))
     try:
         return Parsed(read_route(value.raw, value.span.start, target))
     except Mistake as mistake:
@@ -95,6 +98,13 @@ def parse_binding(value: Value, *, state: bool = True) -> Parsed[Expression]:
     # Alone, `failed` and `trigger` are ordinary words.
     if is_identifier(value.raw):
         return Parsed(literal(value))
+    if _UNDERSCORED_NAME.fullmatch(value.raw):
+        spelling = ".".join(
+            part.replace("_", "-") if index == 1 else part for index, part in enumerate(value.raw.split("."))
+        )
+        message = f"No name holds `_`, so {shown(value.raw)} is no reference and stays text. If so, put it in quotes."
+        fix = replacement(f"Did you mean `{spelling}`?", value.span, spelling)
+        return Parsed(literal(value), (Problem(LITERAL_LOOKS_LIKE_REFERENCE, value.span, message, fix),))
 
     parsed = parse_expression(value)
     has_reference = any(state or found["root"].lower() != "state" for found in _REFERENCE_IN_TEXT.finditer(value.raw))

@@ -16,6 +16,7 @@ from rattish_grammar.tree import Scalar
 
 YAML_BLOCK_SIGNS = frozenset({">", ">-", ">+", "|-", "|+"})
 _NAME_THEN_VALUE = re.compile(rf"({BARE_KEY})({GAP}={GAP}|\s+|\Z)")
+_LONE_NAME = re.compile(rf"{BARE_KEY}:{GAP}(?:#|$)")
 _ODD_KEY = re.compile(r"([^:#=]+):(?!//)")
 
 
@@ -28,6 +29,10 @@ def not_a_declaration(line: str, start: int) -> Problem:
     message = "Expected a declaration here: `Workflow:` or `Node my-id:`."
     if line.startswith("//"):
         message = "A comment starts with `#`."
+    elif line.rstrip() == "---":
+        message = "A workflow is not YAML, and has no `---`. It starts with `Rattish: 1`."
+    elif _LONE_NAME.match(line):
+        message += " If this is a field, indent it."
     elif not line[0].isprintable():
         message = f"This line starts with the invisible character {shown(line[0])}. Remove it."
     return Problem(UNEXPECTED_DECLARATION, _whole(line, start), message)

@@ -136,12 +136,12 @@ def binding_is(written, **options):
 
 BINDINGS = {
     "literal": ['"input.a and b"', '["a or b"]', "3", "true", "|\n    input.a"],
-    "expression": ["input.a", "state.n + 1", '"a" + input.b', "1 + 2", "run-id()", "input.my_name"],
+    "expression": ["input.a", "state.n + 1", '"a" + input.b', "1 + 2", "run-id()", "input.a.b_c"],
     "text": [
         *["this and that", "2024-01-05", "failed", "not failed", "trigger", "a < b", "my-input.txt", "5s"],
         *['"Yes," she said', "[draft] Notes", "data/input.csv", "Hello (1)"],
     ],
-    "doubtful text": ["count + 1", '"a" + b', "Hello {{name}}", "{{name}}", "node..a"],
+    "doubtful text": ["count + 1", '"a" + b', "Hello {{name}}", "{{name}}", "node..a", "input.my_name"],
     "error": [
         *["input.a +", "Hello input.name", "len(input.a", "f(a,node.b.output)", "input.dir/file"],
         *['{"a": 1,}', "[a, b]", '"open', '"C:\\Users"'],

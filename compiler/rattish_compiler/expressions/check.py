@@ -22,7 +22,7 @@ from rattish_compiler.expressions.scope import Addition, Checked, Resolver, Type
 from rattish_compiler.expressions.selecting import UNKNOWN, Findings, Lowered
 from rattish_compiler.expressions.spelling import spelt
 from rattish_compiler.expressions.text import with_whole_numbers
-from rattish_compiler.terms import Apply, Constant, Term
+from rattish_compiler.terms import Apply, Constant, Reference, Term
 from rattish_compiler.types import ANY, BOOLEAN, NEVER, NULL, Type, fits, list_of, type_of, union, without_null
 from rattish_grammar import expression_tree as tree
 from rattish_grammar.problems import Edit, Fix
@@ -78,6 +78,8 @@ class _Checker(Findings):
                 self.additions.append(Addition(expression.span, "arithmetic"))
                 return self._apply(expression, OPERATORS["negate"], [operand], guards, covered)
             case tree.Unary(operator, operand):
+                if isinstance(operand, tree.Literal) or _is_condition(operand):
+                    self.additions.append(Addition(operand.span, f"`{operator}` on anything but a reference"))
                 return _boolean(expression, operator, self.lower(operand, guards).term)
             case tree.Binary("and" | "or" as operator, left, right):
                 behind = guards | proved_by(left, holds=operator == "and")
@@ -124,6 +126,8 @@ class _Checker(Findings):
         for side in sides:
             if isinstance(side, tree.Literal) and isinstance(side.value, list | dict):
                 self.additions.append(Addition(side.span, "a list or an object as an operand"))
+            elif _is_condition(side):
+                self.additions.append(Addition(side.span, "a condition as an operand"))
         return Lowered(self._apply(expression, operator, sides, guards, covered=False).term, BOOLEAN)
 
     def _call(self, call: tree.Call, guards: Guards, covered: bool) -> Lowered:
@@ -187,6 +191,9 @@ class _Checker(Findings):
             self.diagnostics.append(code.at(span, refusal.message, hint=refusal.hint, fixes=refusal.fixes))
             return Lowered(term, ANY)
         if function.name in ("==", "!="):
+            for one, other in (operands, operands[::-1]):
+                if isinstance(one.term, Reference) and one.term.part == "status" and other.constant == "skipped":
+                    self.additions.append(Addition(other.span, "the status `skipped`"))
             self.diagnostics += on_equality(arguments[0], operands[0], operands[1])
             self.diagnostics += on_equality(arguments[1], operands[1], operands[0])
         elif function.name == "contains" and operands[0].type.table:
@@ -239,6 +246,7 @@ class _Checker(Findings):
         return usable
 
     def _selection(self, selection: tree.Select, guards: Guards, covered: bool) -> Lowered:
+        self.additions.append(Addition(selection.selectors[0].span, "selectors on anything but a reference"))
         value = self.lower(selection.target, guards, covered=covered)
         for index, selector in enumerate(selection.selectors):
             owner = replace(selection, selectors=selection.selectors[:index])
@@ -247,6 +255,12 @@ class _Checker(Findings):
             term = Apply(text, "select-column" if step.column else "select", (value.term, Constant(selector.key)))
             value = Lowered(term, step.type, value.absent)
         return value
+
+
+def _is_condition(expression: tree.Expression) -> bool:
+    if isinstance(expression, tree.Unary | tree.Binary):
+        return expression.operator not in "+-*/%"
+    return isinstance(expression, tree.Outcome)
 
 
 def _boolean(expression: tree.Expression, name: str, *arguments: Term) -> Lowered:

@@ -16,10 +16,14 @@ class Guards(Struct, frozen=True):
 
 
 UNGUARDED = Guards()
+_NAMES_AFTER = {"node": 2, "input": 1, "state": 1, "trigger": 1}
 
 
 def path_of(reference: tree.Reference) -> Path:
-    return (reference.root.key, *(selector.key for selector in reference.selectors))
+    """The same for every spelling: the case of a name counts only inside a value."""
+    root, keys = reference.root.key, [selector.key for selector in reference.selectors]
+    names = _NAMES_AFTER.get(root, 0)
+    return (root, *(str(key).lower() for key in keys[:names]), *keys[names:])
 
 
 def proved_by(condition: tree.Expression, *, holds: bool) -> Guards:

@@ -83,6 +83,10 @@ class Findings:
         key = selector.key
         if type(key) is int and key < 0:
             self.additions.append(Addition(selector.span, "a negative index"))
+        elif type(key) is int and not selector.bracketed and target.option("list"):
+            self.additions.append(Addition(selector.span, f"`.{key}` for the item `[{key}]`"))
+        elif isinstance(key, str) and not (selector.bracketed or _DOTTED.fullmatch(key)):
+            self.additions.append(Addition(selector.span, f"`{key}` as a selector without brackets and quotes"))
         items, members = target.option("list"), target.option("object")
         member = members.member(str(key)) if members else None
         if target.kind in ("any", "never"):
@@ -107,6 +111,8 @@ class Findings:
         if table is None or column_key(name) == "index":
             return
         self.columns.append(Column(table.loop, name, not covered, selector.span))
+        if table.header_known and row.member(name) and name not in row.members:
+            self.additions.append(Addition(selector.span, "columns that are found whatever their case"))
         if table.header_known and row.member(name) is None:
             fixes = _respellings(selector, row)
             if fixes or not covered:

@@ -1,13 +1,15 @@
 """Checking a string with placeholders, and lowering it to a term."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 from rattish_compiler.diagnostics.codes.references import (
     INVALID_JSON_SELECTOR,
     TEMPLATE_INVALID,
     TEMPLATE_TYPE_MISMATCH,
 )
-from rattish_compiler.diagnostics.model import Code
+from rattish_compiler.diagnostics.codes.syntax import FOREIGN_SYNTAX, from_problem
+from rattish_compiler.diagnostics.model import Code, Diagnostic
 from rattish_compiler.diagnostics.wording import respellings
 from rattish_compiler.expressions.advice import raw_stdout
 from rattish_compiler.expressions.scope import Addition, Checked, Resolver
@@ -40,8 +42,14 @@ def check_template(
         checker.diagnostics.append(code.at(problem.span, problem.message, fixes=filter(None, [problem.fix])))
     parts = parsed.value.parts
     values = [checker.placeholder(part) for part in parts if isinstance(part, tree.Placeholder)]
+    for before, after in pairwise(parts):
+        if isinstance(before, tree.Text) and isinstance(after, tree.Placeholder):
+            checker.diagnostics += _dollar_from_actions(before, after)
     if place == "shell":
-        term, type_ = checker.command(parsed.value, source, values, local_names), STRING
+        term, type_ = (
+            checker.command(parsed.value, source, values, local_names, is_readable=not parsed.problems),
+            STRING,
+        )
     elif not values:
         text = "".join(part.text for part in parts if isinstance(part, tree.Text))
         term, type_ = Constant(text), type_of(text)
@@ -52,6 +60,19 @@ def check_template(
         pieces = tuple(part.text if isinstance(part, tree.Text) else next(terms) for part in parts)
         term, type_ = Template(pieces, place), STRING
     return checker.checked(Lowered(term, type_, tuple(absence for value in values for absence in value.absent)))
+
+
+def _dollar_from_actions(before: tree.Text, placeholder: tree.Placeholder) -> Iterator[Diagnostic]:
+    """`${{ name }}` with inner spaces is a habit. Without them it is more likely a price."""
+    start = placeholder.span.start
+    if before.text.endswith("$") and placeholder.reference.span.start > start + len("{{"):
+        dollar = Span(start - 1, start)
+        yield FOREIGN_SYNTAX.at(
+            dollar,
+            "A placeholder is `{{…}}` alone, so this `$` is part of the text.",
+            fixes=[replacement("Remove it", dollar, "")],
+            hint="To keep it, leave out the spaces inside the braces.",
+        )
 
 
 class _Checker(Findings):
@@ -93,13 +114,20 @@ class _Checker(Findings):
         return value
 
     def command(
-        self, template: tree.Template, source: Scalar | str, values: list[Lowered], local_names: Collection[str]
+        self,
+        template: tree.Template,
+        source: Scalar | str,
+        values: list[Lowered],
+        local_names: Collection[str],
+        *,
+        is_readable: bool,
     ) -> Term:
-        from rattish_compiler.diagnostics.codes.syntax import from_problem
         from rattish_compiler.shell.planning import plan_command
 
         planned = plan_command(template, source if isinstance(source, Scalar) else None, local_names)
-        self.diagnostics += map(from_problem, planned.problems)
+        # A broken placeholder is left as text, which the shell may well not understand.
+        if is_readable:
+            self.diagnostics += map(from_problem, planned.problems)
         placeholders = [part for part in template.parts if isinstance(part, tree.Placeholder)]
         for placeholder, value, slot in zip(placeholders, values, planned.value.slots, strict=False):
             if slot.form == "words":

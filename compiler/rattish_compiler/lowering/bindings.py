@@ -9,7 +9,9 @@ from rattish_compiler.diagnostics.codes.declarations import INVALID_FIELD_VALUE,
 from rattish_compiler.diagnostics.codes.references import BINDING_TYPE_MISMATCH, WRONG_REFERENCE_KIND
 from rattish_compiler.diagnostics.codes.syntax import BINDING_LITERAL_LOOKS_LIKE_REFERENCE, EXPECTED_TOKEN
 from rattish_compiler.diagnostics.model import Diagnostic
+from rattish_compiler.expressions.scope import Checked
 from rattish_compiler.lowering.blocks import Block, unknown_name
+from rattish_compiler.lowering.habits import kept_quotes, meant_as_reference
 from rattish_compiler.lowering.site import Site
 from rattish_compiler.lowering.values import literal
 from rattish_compiler.terms import Apply, Constant, Term, references
@@ -28,6 +30,7 @@ class Bound(Struct, frozen=True):
     name_span: Span
     value_span: Span
     may_be_absent: bool = False
+    odd_default: Diagnostic | None = None  # the error, if its `default` has to be of the source's kind
 
 
 def lower_bindings(block: Block, site: Site) -> dict[str, Bound]:
@@ -43,8 +46,24 @@ def lower_binding(value: Value, site: Site, name_span: Span) -> Bound:
     is_test = checked.type == types.BOOLEAN and isinstance(checked.term, Apply)
     if is_test and any(reference.root == "secret" for reference in references(checked.term)):
         site.notes.report(WRONG_REFERENCE_KIND.at(expression.span, "A secret can't be part of a condition."))
-    type_ = checked.type if _is_modest(checked.type) else types.ANY
-    return Bound(checked.term, type_, name_span, value.span, bool(checked.absent))
+    is_default_lost = default is not None and default.written is value
+    type_ = checked.type if _is_modest(checked.type) and not is_default_lost else types.ANY
+    return Bound(
+        checked.term, type_, name_span, value.span, bool(checked.absent), _odd_default(expression, default, checked)
+    )
+
+
+def _odd_default(source: tree.Expression, default: tree.Literal | None, checked: Checked) -> Diagnostic | None:
+    if default is None or default.value is None or not isinstance(source, tree.Reference) or not checked.typed:
+        return None
+    # Rattish 1 knows no types for an item's members, so it takes any default for them.
+    if any(reference.part == "item" for reference in references(checked.term)):
+        return None
+    source_type, default_type = checked.typed[-1].type, types.type_of(default.value)
+    if checked.diagnostics or types.overlap(source_type, default_type):
+        return None
+    message = f"This default is {default_type}, but what it stands in for is {source_type}."
+    return BINDING_TYPE_MISMATCH.at(default.span, message, hint="If both kinds are meant, bind `default(…, …)`.")
 
 
 def _is_modest(type_: types.Type) -> bool:
@@ -66,6 +85,9 @@ def _is_modest(type_: types.Type) -> bool:
 def read_binding(value: Value, site: Site) -> tree.Expression:
     if isinstance(value, List) and not value.json:
         return _literal_list(value, site)
+    if isinstance(value, Scalar) and (warning := kept_quotes(value) or meant_as_reference(value, site.view)):
+        site.notes.report(warning)
+        return tree.Literal(value.text, value, value.span)
     if not (isinstance(value, Scalar) and "state" in value.raw.lower()):
         return site.notes.parsed(parse_binding(value, state=False))
     view = site.view

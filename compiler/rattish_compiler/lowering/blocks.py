@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rattish_compiler.contracts.fields import FieldSpec
 from rattish_compiler.diagnostics.codes import declarations as codes
@@ -32,7 +33,10 @@ _OTHER_WORDS = {
     "cwd": "working-dir",
     "working-directory": "working-dir",
     "continue-on-error": "allow-fail",
+    "timeout-minutes": "timeout",
+    "environment": "env",
 }
+_LABELS = ("name", "id", "description")
 
 
 class Block(Struct):
@@ -72,8 +76,13 @@ def read_block(
 ) -> Block:
     """`owner` names the block in messages. With none, its fields aren't all known, so no name is called unknown."""
     block = Block({}, is_broken)
+    above = None  # the last field that was taken, if it holds a map
     for field in fields:
         name = field.name.text.lower()
+        if above and (name in block.fields or name.replace("_", "-") not in specs) and _lacks_lines(above):
+            # These are its lines, not indented. The parser has said that it lacks them.
+            block.is_broken = True
+            continue
         if "_" in name:
             name = name.replace("_", "-")
             if not is_nested and name in specs:
@@ -85,9 +94,19 @@ def read_block(
             block.is_broken |= hint is not None
         elif name in specs and specs[name].port != "only":
             block.fields[name] = field
+            above = field if specs[name].shape.form in ("bindings", "map", "record", "source") else None
         elif owner:
-            notes.report(_unknown(field.name, name, specs, owner, block, unknown))
+            problem = _unknown(field.name, name, specs, owner, block, unknown)
+            if above and isinstance(above.value, Map) and not (above.value.json or problem.fixes or name in _LABELS):
+                problem = replace(problem, hint=f"If it belongs to `{above.name.key}`, indent it. {problem.hint}")
+                if above.name.key in block.fields and specs[above.name.key].shape.form == "bindings":
+                    block.fields[above.name.key] = replace(above, value=replace(above.value, broken=True))
+            notes.report(problem)
     return block
+
+
+def _lacks_lines(field: Field) -> bool:
+    return isinstance(field.value, Broken) and field.value.span.start == field.value.span.end
 
 
 def _unknown(
@@ -103,6 +122,8 @@ def _unknown(
     quote = '"' if written.quoted else ""
     fixes = [replacement(f"Did you mean `{guess}`?", written.span, quote + guess + quote) for guess in guesses]
     hint_or_none = None if fixes else f"Its fields are {listing(known)}."
+    if name in _LABELS and not fixes:
+        hint_or_none = "To describe it, write a `#` comment."
     return codes.UNKNOWN_FIELD.at(written.span, message, fixes=fixes, hint=hint_or_none, severity=severity)
 
 
@@ -170,7 +191,9 @@ def read_identifier(value: Value, notes: Notes, what: str) -> Name | None:
     if isinstance(value, Scalar):
         spelling = value.text.strip().replace("_", "-")
         fixes = [replacement(f"Write `{spelling}`", value.span, spelling, safe=True)]
-        hint = "To name several, put each on a `- ` line of its own." if "," in value.raw else None
+        hint = (
+            "To name several, put each on a `- ` line of its own." if "," in value.raw or value.raw[:1] == "[" else None
+        )
         message = f"Expected {what}, made of letters, digits and hyphens."
         notes.report(
             INVALID_TOKEN.at(value.span, message, hint=hint, fixes=fixes * bool(IDENTIFIER.fullmatch(spelling)))

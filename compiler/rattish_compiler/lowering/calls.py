@@ -106,7 +106,7 @@ _FUNCTION = re.compile(r"(?:(?P<file>.+\.py)|(?P<module>(?!\d)\w+(?:\.(?!\d)\w+)
 
 class _Definition(Struct, frozen=True):
     path: Path
-    source: str
+    source: str | SyntaxError
     name: str
 
 
@@ -124,11 +124,11 @@ def _definition(draft: Draft, view: View) -> _Definition | None:
 
 
 @lru_cache(maxsize=256)
-def _signature(source: str, name: str) -> Signature | SyntaxError | None:
+def _signature(source: str | SyntaxError, name: str) -> Signature | SyntaxError | None:
     from rattish_compiler.signatures import read_signature
 
     try:
-        return read_signature(source, name)
+        return source if isinstance(source, SyntaxError) else read_signature(source, name)
     except SyntaxError as error:
         return error
 
@@ -163,13 +163,14 @@ def check_function(draft: Draft, locals_: dict[str, Bound], site: Site) -> None:
     signature = _signature(definition.source, definition.name)
     if isinstance(signature, SyntaxError):
         notes.links.append(FileLink(written.span, definition.path, signature.lineno or 0))
-        message = f"The call can't be checked: line {signature.lineno} of `{definition.path.name}`: {signature.msg}."
+        line = f"line {signature.lineno} of " if signature.lineno else ""
+        message = f"The call can't be checked: {line}`{definition.path.name}`: {signature.msg}."
         notes.report(reference_codes.PYTHON_SOURCE_UNREADABLE.at(written.span, message))
     elif signature is None:
         notes.links.append(FileLink(written.span, definition.path))
         span = written.source_span(len(written.text) - len(definition.name), len(written.text))
         message = f"`{definition.path.name}` defines no function `{definition.name}`."
-        fixes = respellings(span, definition.name, function_names(definition.source))
+        fixes = respellings(span, definition.name, function_names(str(definition.source)))
         notes.report(reference_codes.UNRESOLVED_REFERENCE.at(span, message, fixes=fixes))
     else:
         notes.links.append(FileLink(written.span, definition.path, signature.line + 1))

@@ -33,8 +33,10 @@ _SETTINGS = frozenset(
     {"start", "finish", "allow-fail", "timeout", "idle-timeout", "max-runs", "max-concurrency", "on-limit"}
     | {"retry-count", "retry-delay", "retry-backoff", "retry-max-delay"}
 )
+_OTHER_TYPE_WORDS = dict.fromkeys(["for", "foreach", "for-each", "while", "map"], "loop")
+_OTHER_TYPE_WORDS |= dict.fromkeys(["sh", "shell", "run", "cmd"], "bash")
 _ROUTES = ["to", "then"]
-_SHAPING = frozenset({"to", "then", "needs", "start"})
+_SHAPING = frozenset({"to", "then", "needs", "start", "allow-fail"})
 
 
 class SourceDraft(Struct):
@@ -103,7 +105,10 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
     config = contract.config if contract else NODE_TYPES["loop"].config if is_loop else None
     specs = _specs(config, NodeFields)
     owner = _called(contract, "node") if contract else None
-    block = read_block(declaration.fields, specs, notes, owner, is_broken=declaration.broken)
+    strays = _source_fields_outside(declaration.fields, specs, notes) if is_loop else set()
+    own = [field for field in declaration.fields if field.name.key not in strays] if strays else declaration.fields
+    block = read_block(own, specs, notes, owner, is_broken=declaration.broken)
+    block.misspelt.update(["source"] if strays else [])
     locals_ = read_names(block.value("with"), notes, "with", codes.DUPLICATE_FIELD)
     locals_.is_broken |= "with" not in block.fields and block.may_have("with")
     if contract and owner and contract.name != "break":
@@ -120,11 +125,11 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
         and not block.is_broken
         and block.misspelt.isdisjoint(_SHAPING)
         and not any(isinstance(block.fields[field].value, Broken) for field in _SHAPING & block.fields.keys())
-        and ("start" in settings or "start" not in block.fields)
+        and all(flag in settings or flag not in block.fields for flag in ("start", "allow-fail"))
         and (contract is not None or not (is_loop or _written(declaration.fields, "loop")))
         and (breaks is not None or contract is None or contract.name != "break")
     )
-    source = _source(block.fields["source"], notes) if is_loop and "source" in block.fields else None
+    source = _source(block.fields["source"], notes, strays) if is_loop and "source" in block.fields else None
 
     step = Step(
         name.key,
@@ -148,6 +153,19 @@ def draft_node(declaration: Declaration, text: str) -> Draft:
     )
 
 
+def _source_fields_outside(fields: tuple[Field, ...], specs: dict[str, FieldSpec], notes: Notes) -> set[str]:
+    """Report the fields of a source that are written on the loop itself, and give their names."""
+    strays: set[str] = set()
+    if (source := _written(fields, "source")) and isinstance(source.value, Broken):
+        return strays
+    for name in (field.name for field in fields if field.name.key not in specs):
+        if any(name.key in _specs(kind.config, SourceFields) for kind in SOURCE_TYPES.values()):
+            strays.add(name.key)
+            message = f"`{name.key}` is a field of the loop's source, not of the loop."
+            notes.report(codes.UNKNOWN_FIELD.at(name.span, message, hint="Indent it under `source`."))
+    return strays
+
+
 def _called(contract: Contract, noun: str) -> str:
     return f"{'An' if contract.name.startswith((*'aeiou', 'http', 'mcp')) else 'A'} `{contract.name}` {noun}"
 
@@ -165,7 +183,8 @@ def _contract(declaration: Declaration, name: Name, notes: Notes) -> Contract | 
         return None
     written = read_identifier(field.value, notes, "a node type")
     if written and written.key not in NODE_TYPES:
-        known = [type_ for type_ in NODE_TYPES if type_.startswith(f"{written.key}-")]
+        stem = _OTHER_TYPE_WORDS.get(written.key, written.key)
+        known = [type_ for type_ in NODE_TYPES if {stem, written.key} & {*type_.split("-")}]
         hint = (
             f"Did you mean {listing(known, 'or')}?"
             if known
@@ -216,7 +235,7 @@ def _break_target(block: Block, node: Name, notes: Notes) -> Mention | None:
     return None
 
 
-def _source(field: Field, notes: Notes) -> SourceDraft | None:
+def _source(field: Field, notes: Notes, strays: set[str]) -> SourceDraft | None:
     value = field.value
     if not isinstance(value, Map):
         if not isinstance(value, Broken):
@@ -243,6 +262,7 @@ def _source(field: Field, notes: Notes) -> SourceDraft | None:
             own.append(entry)
     owner = _called(contract, "source")
     block = read_block(own, specs, notes, owner, is_broken=value.broken, is_nested=True)
+    block.misspelt |= strays
     check_presence(block, specs, notes, owner, field.name.span)
     if contract.name == "lines" and not (block.may_have("path") or block.may_have("command")):
         notes.report(codes.MISSING_FIELD.at(field.name.span, f"{owner} needs `path` or `command`."))
@@ -261,5 +281,7 @@ def _source_contract(name: Name, source: Map, notes: Notes) -> Contract | None:
         return SOURCE_TYPES[value.text.lower()]
     if not isinstance(value, Broken):
         written = Name(value.text if isinstance(value, Scalar) else "", value.span, source.json)
+        if written.key in ("csv", "tsv", "jsonl", "xlsx", "excel", "table"):
+            hint = "A table of any format is `tabular`."
         notes.report(unknown_name(codes.INVALID_FIELD_VALUE, written, "This is no source type.", SOURCE_TYPES, hint))
     return None

@@ -1,5 +1,6 @@
 """The `Workflow:` block: its settings, inputs and outputs."""
 
+import json
 import re
 from typing import Any
 
@@ -10,8 +11,17 @@ from rattish_compiler.contracts.fields import fields_of
 from rattish_compiler.contracts.flow import InputFields, OutputFields, WorkflowFields
 from rattish_compiler.diagnostics.codes import declarations as codes
 from rattish_compiler.diagnostics.codes import references as reference_codes
+from rattish_compiler.diagnostics.model import Diagnostic
+from rattish_compiler.diagnostics.wording import near_names
 from rattish_compiler.flow.outline import Mention
-from rattish_compiler.lowering.blocks import Block, check_presence, read_block, read_identifier, read_names
+from rattish_compiler.lowering.blocks import (
+    Block,
+    check_presence,
+    read_block,
+    read_identifier,
+    read_names,
+    unknown_name,
+)
 from rattish_compiler.lowering.notes import Notes
 from rattish_compiler.lowering.schemas import inline_schema
 from rattish_compiler.lowering.site import Site
@@ -22,7 +32,8 @@ from rattish_compiler.terms import Constant
 from rattish_grammar.expression_tree import Literal
 from rattish_grammar.expressions import parse_expression
 from rattish_grammar.problems import replacement
-from rattish_grammar.tree import Broken, Declaration, Field, Kind, List, Map, Scalar
+from rattish_grammar.spelling import quote
+from rattish_grammar.tree import Broken, Declaration, Field, Kind, List, Map, Scalar, plain
 
 _SETTINGS = frozenset({"interface-version", "timeout", "max-runs", "max-tokens", "max-cost-usd", "workspace"})
 _LARGEST_FILE = 1024**3
@@ -37,7 +48,6 @@ class Header(Struct):
     input_types: dict[str, types.Type] = {}
     knows_inputs: bool = False  # no mistake has hidden one
     finally_: Mention | None = None
-    is_whole: bool = False  # no mistake has hidden anything that shapes the graph
 
 
 def read_header(declaration: Declaration | None, project: Project, notes: Notes) -> Header:
@@ -53,7 +63,6 @@ def read_header(declaration: Declaration | None, project: Project, notes: Notes)
         notes.symbols.append(Symbol("input", "", name, field.name.span, header.input_types[name]))
     if (value := block.value("finally")) and (final := read_identifier(value, notes, "a node's name")):
         header.finally_ = Mention(final.key, final.span)
-    header.is_whole = header.finally_ is not None or not block.may_set("finally")
     return header
 
 
@@ -84,9 +93,10 @@ def _entry(field: Field, config: type[InputFields | OutputFields], notes: Notes)
             notes.report(codes.INVALID_FIELD_VALUE.at(field.value.span, message))
         return Block({}, is_broken=True)
     specs = fields_of(config)
+    stand_in = _in_place_of_schema(field.value) if is_input else None
     # Rattish 1 ignores what it doesn't know under an input, so its files may hold such keys.
     block = read_block(
-        field.value.fields,
+        [each for each in field.value.fields if each is not stand_in],
         specs,
         notes,
         owner,
@@ -95,8 +105,29 @@ def _entry(field: Field, config: type[InputFields | OutputFields], notes: Notes)
     )
     if is_input:
         block.misspelt.clear()
+    if stand_in:
+        notes.report(_missing_schema(stand_in))
+        block.misspelt.add("schema")
     check_presence(block, specs, notes, owner, field.name.span)
     return block
+
+
+def _in_place_of_schema(entry: Map) -> Field | None:
+    """The field that an input without a `schema` has for one: a `type`, or a misspelling."""
+    if any(field.name.key == "schema" for field in entry.fields):
+        return None
+    return next(
+        (each for each in entry.fields if each.name.key == "type" or near_names(each.name.key, ["schema"])), None
+    )
+
+
+def _missing_schema(field: Field) -> Diagnostic:
+    if field.name.key != "type":
+        return unknown_name(codes.MISSING_FIELD, field.name, "An input needs `schema`.", ["schema"])
+    kind = field.value.text if isinstance(field.value, Scalar) else "string"
+    schema = f'schema: {{"type": {quote(kind)}}}'
+    fix = replacement(f"Write `{schema}`", field.span, schema)
+    return codes.MISSING_FIELD.at(field.span, "An input needs `schema`, which holds its type.", fixes=[fix])
 
 
 def _input(field: Field, project: Project, notes: Notes) -> tuple[graph.Input, types.Type]:
@@ -123,7 +154,7 @@ def _input(field: Field, project: Project, notes: Notes) -> tuple[graph.Input, t
             notes.report(reference_codes.BINDING_TYPE_MISMATCH.at(written.span, message))
     max_size = _file_settings(block, settings, schema, notes)
     accept = tuple(kind.lower() for kind in settings.get("accept", ()))
-    required = settings.get("required", block.is_broken)
+    required = settings.get("required", block.is_broken or block.value("required") is not None)
     return graph.Input(schema or {}, required, default is not None, constant(default), accept, max_size), type_
 
 
@@ -164,6 +195,10 @@ def _output(block: Block, site: Site, project: Project) -> tuple[graph.Output, t
     schema, declared = None, types.ANY
     if written := block.value("schema"):
         schema, declared = inline_schema(written, project.schema_text, notes)
+        if schema is not None and isinstance(written, Map) and not written.json:
+            inline = f"schema: {json.dumps(plain(written), ensure_ascii=False)}"
+            fix = replacement("Write it as JSON", block.fields["schema"].span, inline)
+            notes.report(codes.SCHEMA_INVALID.at(written.span, "An output's `schema` is written as JSON.", fixes=[fix]))
     if "from" not in block.fields:
         return graph.Output(Constant(None), schema), declared
     expression = notes.parsed(parse_expression(block.fields["from"].value))

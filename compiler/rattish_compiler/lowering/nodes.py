@@ -23,6 +23,10 @@ from rattish_grammar.expression_tree import Route
 from rattish_grammar.tree import Field
 
 _PROMPTS = {("agent", "prompt"), ("prompt-file", "template")}
+_TAKE_ANY_DEFAULT = frozenset(
+    {"bash-command", "shell-script", "python-script", "agent", "common-llm-task", "prompt-file"}
+    | {"value", "python-function", "workflow"}
+)
 
 
 class Start(Struct):
@@ -96,6 +100,8 @@ def _config(draft: Draft, specs: dict[str, FieldSpec], locals_: dict[str, Bound]
     for name, bound in locals_.items():
         if (spec := specs.get(name)) and spec.port:
             _feed_port(draft, spec, bound, config, site.notes)
+        elif bound.odd_default and draft.type not in _TAKE_ANY_DEFAULT:
+            site.notes.report(bound.odd_default)
     config.pop("output-schema-path", None)
     return config
 
@@ -107,6 +113,7 @@ def _field(draft: Draft, field: Field, spec: FieldSpec, site: Site) -> Term | No
             names = [entry.name.key.lower() for entry in getattr(variables, "fields", ())]
             site.locals = dict.fromkeys(names, types.STRING) | dict(site.locals)
             site.knows_locals &= bool(names)
+        site.knows_locals &= "variables" not in draft.block.misspelt
     elif spec.shape.place == "shell" and (shell := draft.plain_text("shell")) and shell.text.lower() == "powershell":
         spec = replace(spec, shape=replace(spec.shape, place="text"))
     return lower_field(field, spec, site.notes, site)

@@ -54,7 +54,7 @@ class Resolver(Struct):
             site.notes.mention(reference.root.span, "local", root, site.node or "")
             return Resolved("local", root, site.locals[root])
         if root not in ROOTS or (self.sees_locals and not reference.selectors):
-            return self._unknown_local(reference.root) if site.knows_locals else None
+            return self._unknown_local(reference) if site.knows_locals else None
         if root in ("loop", "workflow"):
             return self._removed_root(reference.root)
         if root == "secret":
@@ -82,10 +82,17 @@ class Resolver(Struct):
             self.gaps[reference.span] = reading.gap
         return Resolved(root, name, reading.type, 2 if part else 1, part, absent=reading.gap is not None)
 
-    def _unknown_local(self, name: Name) -> Diagnostic:
-        site, view = self.site, self.site.view
+    def _unknown_local(self, reference: Reference) -> Diagnostic:
+        site, view, name = self.site, self.site.view, reference.root
         meant = [f"input.{name.key}"] if isinstance(view.ask(view.world.input, name.key), Reading) else []
         meant += [f"state.{name.key}"] if name.key in view.ask(view.world.states, site.node, site.moment) else []
+        if view.ask(view.world.has_node, name.key):
+            has_part = any(selector.key in PARTS for selector in reference.selectors[:1])
+            meant.append(f"node.{name.key}" if has_part else f"node.{name.key}.output")
+        meant += ["input"] if name.key == "inputs" else []
+        for loop in reversed(view.ask(view.world.loops_around, site.node)):
+            item = view.ask(view.world.part_type, loop, "output")
+            meant += [f"node.{loop}.output.{name.text}"] if item.member(name.text) else []
         fixes = [replacement(f"Did you mean `{each}`?", name.span, each) for each in meant]
         fixes += respellings(name.span, name.text, site.locals)
         known = f"Its locals are {listing(site.locals)}." if site.locals else f"Bind `{name.key}` under `with`."

@@ -45,6 +45,7 @@ def lower_source(draft: Draft, source: SourceDraft, site: Site) -> tuple[dict[st
     elif content := members.get("file_content"):
         members["file_content"] = replace(content, required=source.contract.name == "directory")
     is_open = source.contract.name == "trigger-events" or (source.contract.name == "matrix" and "axes" not in config)
+    is_open |= isinstance(axes := source.block.value("axes"), Map) and axes.broken
     item = types.object_of(members, rest=types.ANY if is_open or source.block.is_broken else None)
     if source.contract.name == "tabular":
         item = _row(draft.id, source, config, members, site)

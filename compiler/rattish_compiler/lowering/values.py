@@ -14,6 +14,7 @@ from rattish_compiler.diagnostics.codes.references import TEMPLATE_TYPE_MISMATCH
 from rattish_compiler.diagnostics.codes.syntax import from_problem
 from rattish_compiler.diagnostics.wording import respellings
 from rattish_compiler.lowering.blocks import Block, check_presence, is_null, read_block, repeated
+from rattish_compiler.lowering.habits import kept_quotes
 from rattish_compiler.lowering.notes import Notes
 from rattish_compiler.terms import Constant, ListOf, MapOf, Reference, Template, Term
 from rattish_compiler.values import Json
@@ -102,6 +103,8 @@ class Lowering(Struct):
             if value.problem:
                 self.notes.report(from_problem(value.problem))
                 return None
+            if shape.form in ("text", "any") and (warning := kept_quotes(value)):
+                self.notes.report(warning)
             if value.kind in _TEXT and self.site and ("{{" in value.text or (shape.place == "shell" and value.text)):
                 return self._template(value, shape, self.site, is_whole)
         chosen = next((option for option in shape.options or (shape,) if _accepts(option, value)), None)
@@ -125,7 +128,7 @@ class Lowering(Struct):
         term, wanted = checked.term, type_for(shape)
         lone = term.parts[0] if isinstance(term, Template) and len(term.parts) == 1 else term
         if not isinstance(lone, Reference):
-            if checked.diagnostics or types.fits(types.STRING, wanted):
+            if checked.diagnostics or checked.type == types.ANY or types.fits(types.STRING, wanted):
                 return term
             self._refuse(value, f"`{self.name}` must be {shape}. A placeholder must be its whole value.")
         elif shape.form == "text" and not is_whole:
@@ -236,8 +239,12 @@ class Lowering(Struct):
         message = f"{subject} must be {shape}, but this is {_described(value)}."
         hint = "Write each item on a `- ` line below the field, or as a JSON list." if shape.form == "list" else None
         fixes = self._rewritings(value, shape) if isinstance(value, Scalar) else []
+        if shape.form == "record" and isinstance(value, Scalar) and ": " in value.raw and not is_whole:
+            hint = "In a list, a map starts on the line under a lone `-`."
+        elif shape.form == "map" and isinstance(value, List):
+            hint = "Write `name: value` lines, with no `- `."
         if isinstance(value, Scalar) and value.kind is Kind.REFERENCE:
-            message = f"A reference can't stand by itself in `{self.name}`."
+            message, hint = f"A reference can't stand by itself in `{self.name}`.", None
         self._refuse(value, message, hint=hint, fixes=fixes)
 
     def _rewritings(self, value: Scalar, shape: Shape) -> list[Fix]:

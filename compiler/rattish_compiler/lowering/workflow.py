@@ -10,6 +10,7 @@ from rattish_compiler.diagnostics.codes.declarations import DUPLICATE_IDENTIFIER
 from rattish_compiler.diagnostics.model import Diagnostic, Related
 from rattish_compiler.flow.shape import Flow
 from rattish_compiler.lowering.calls import Interface, Unusable
+from rattish_compiler.lowering.doubt import find_doubt
 from rattish_compiler.lowering.drafts import Draft, draft_node
 from rattish_compiler.lowering.header import lower_outputs, read_header
 from rattish_compiler.lowering.loops import lower_iteration
@@ -60,13 +61,12 @@ def lower(
     shifts = {id: declarations[id].span.start - draft.declaration.span.start for id, draft in drafts.items()}
     steps = {id: moved_step(draft.step, shifts[id]) if shifts[id] else draft.step for id, draft in drafts.items()}
 
-    outline, is_resolved = outline_of(steps, header)
     knows_nodes = not any(problem.code == codes.UNEXPECTED_DECLARATION.name for problem in document.problems)
     knows_nodes &= all(each.name for each in written)
-    knows_flow = is_resolved and knows_nodes and len(drafts) == len(written)
-    knows_flow &= all(draft.is_whole for draft in drafts.values()) and header.is_whole
-    flow = Flow(outline)
-    world = World(header, drafts, flow, project, load_child, knows_nodes=knows_nodes, knows_flow=knows_flow)
+    flow = Flow(outline_of(steps, header))
+    damaged = {id for id, draft in drafts.items() if not draft.is_whole}
+    doubt = find_doubt(steps, damaged, flow, knows_nodes=knows_nodes and len(drafts) == len(written))
+    world = World(header, drafts, flow, project, load_child, knows_nodes=knows_nodes, doubt=doubt)
     world.widen_states()
 
     lowered = Lowered(document, world, declarations, {}, [(notes, 0)])
@@ -102,6 +102,7 @@ def _by_name(nodes: list[Declaration], notes: Notes) -> dict[str, Declaration]:
             message = f"There is already a node named `{first.name.text}`."
             related = [Related(first.name.span, "first declared here")]
             notes.report(DUPLICATE_IDENTIFIER.at(node.name.span, message, related=related))
+            notes.report_all(draft_node(node, "").notes.diagnostics)
     return found
 
 

@@ -5,7 +5,6 @@ type is set aside until that type is settled, and work that meets itself gets `a
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from rattish_compiler.contracts.flow import Error, Status
 from rattish_compiler.diagnostics.wording import near_names
 from rattish_compiler.flow.shape import Flow
 from rattish_compiler.lowering.calls import Interface, Unusable
+from rattish_compiler.lowering.doubt import Doubt
 from rattish_compiler.lowering.drafts import Draft
 from rattish_compiler.lowering.header import Header
 from rattish_compiler.lowering.loops import Opening, lower_iteration, result_type
@@ -47,10 +47,10 @@ class World:
         load_child: Callable[[str], Interface | Unusable],
         *,
         knows_nodes: bool,
-        knows_flow: bool,
+        doubt: Doubt,
     ) -> None:
         self.header, self.drafts, self.flow, self.project = header, drafts, flow, project
-        self.knows_nodes, self.knows_flow = knows_nodes, knows_flow
+        self.knows_nodes, self.doubt = knows_nodes, doubt
         self._load_child = load_child
         self._presence = Presence(flow)
         self._done: dict[_Task, Any] = {}
@@ -61,7 +61,7 @@ class World:
         self._results: dict[str, types.Type] = {}
         self._products: dict[str, Product] = {}
         self._guesses: dict[str, list[str]] = {}
-        self._python: dict[str, str | None] = {}
+        self._python: dict[str, str | SyntaxError | None] = {}
 
     def settled[T](self, node: str, work: Work[T]) -> T:
         """The result of some work on a node, after all the work that it depends on."""
@@ -155,6 +155,7 @@ class World:
         draft = self.drafts.get(node)
         if draft is None:
             return None
+        is_placed = self.is_placed(node) and self.is_placed(reader)
         if not draft.step.is_loop:
             if part == "result" and not draft.contract:
                 return Reading(types.ANY)
@@ -164,19 +165,32 @@ class World:
             is_own = node == reader and moment in _IN_ITERATION
             if part == "output" and is_own and moment == "while":
                 return Refusal("`while` is tested before there is an item. To test the item, use `until`.")
-            if part == "output" and self.knows_flow and not is_own and node not in self.loops_around(reader):
-                return Refusal(f"`output` is the item of `{node}`, which only its body has.", "result")
-            is_inside = is_own or (self.knows_flow and reader is not None and self.flow.is_always_under(reader, node))
+            if part == "output" and is_placed and not is_own and node not in self.loops_around(reader):
+                message = f"`output` is the item of `{node}`, which only its body has."
+                if reader and reader != node and not self.flow.arrivals[reader]:
+                    return Refusal(f"{message} To run `{reader}` for each item, add `to: {reader}` to `{node}`.")
+                return Refusal(message, "result")
+            is_inside = is_own or (is_placed and reader is not None and self.flow.is_always_under(reader, node))
             if part == "result" and is_inside:
                 return Refusal(f"`{node}` has a `result` only after it has finished, and this is inside it.", "output")
         gap = self._presence.gap(node, part, reader, moment) if reader else Gap(f"`{node}` may not have run.")
-        if gap and not self.knows_flow:
+        if gap and not is_placed:
             # The mistake may be what makes it uncertain.
             gap = None if moment == "start" else Gap(gap.reason)
         type_ = self.part_type(node, part)
         if part != "output":
             return Reading(type_, gap)
         return Reading(type_, gap, node if draft.step.is_loop else "", withheld_member(draft, type_))
+
+    def is_placed(self, node: str | None) -> bool:
+        """Whether it is known what runs before and around a node, whatever mistakes the file has."""
+        return node not in self.doubt.way_in
+
+    def has_node(self, name: str) -> bool:
+        return name in self.drafts
+
+    def has_input(self, name: str) -> bool:
+        return name in self.header.inputs
 
     def loops_around(self, reader: str | None) -> tuple[str, ...]:
         return self.flow.loops_around(reader) if reader else ()
@@ -201,14 +215,14 @@ class World:
         found: dict[str, Reading] = {}
         for loop in (*self.loops_around(reader), *([reader] if reader and moment in _IN_ITERATION else [])):
             if self.drafts[loop].state_fields:
-                is_sure = loop == reader or not self.knows_flow or self.flow.is_always_under(reader or "", loop)
+                is_sure = loop == reader or not self.is_placed(reader) or self.flow.is_always_under(reader or "", loop)
                 gap = None if is_sure else Gap(f"`{reader}` also runs outside `{loop}`, where there is no state.")
                 found |= {name: Reading(type_, gap, loop) for name, type_ in self._state(loop).items()}
         return found
 
     def may_hide_state(self, reader: str | None) -> bool:
         """Whether a mistake elsewhere may be the reason that a state isn't found."""
-        if not self.knows_flow and self._state_owners:
+        if not self.is_placed(reader) and self._state_owners:
             return True
         loops = (*self.loops_around(reader), *([reader] if reader else []))
         return any(self.drafts[loop].step.is_loop and self.drafts[loop].may_hide("state") for loop in loops)
@@ -226,13 +240,17 @@ class World:
     def child(self, written: str) -> Interface | Unusable:
         return self._load_child(written)
 
-    def python_source(self, written: str) -> str | None:
+    def python_source(self, written: str) -> str | SyntaxError | None:
+        """None if the file can't be read, and the error if it can't be decoded."""
         from importlib.util import decode_source
 
         if written not in self._python:
-            self._python[written] = None
-            with suppress(OSError, SyntaxError, UnicodeDecodeError):
+            try:
                 self._python[written] = decode_source(self.project.read(self.locate(written)))
+            except OSError:
+                self._python[written] = None
+            except (SyntaxError, UnicodeError, LookupError) as error:
+                self._python[written] = SyntaxError(str(error))
         return self._python[written]
 
     def table_header(self, written: str, needed: tuple[str, ...], encoding: str) -> list[str] | None:

@@ -8,24 +8,29 @@ from rattish_compiler.contracts.catalog import NODE_TYPES, SOURCE_TYPES
 from rattish_compiler.contracts.fields import FieldSpec, fields_of, members_of
 from rattish_compiler.contracts.flow import WorkflowFields
 from rattish_compiler.diagnostics.codes import portability as codes
-from rattish_compiler.diagnostics.codes.references import BINDING_DEFAULT_REQUIRED
+from rattish_compiler.diagnostics.codes.references import BINDING_DEFAULT_REQUIRED, BINDING_TYPE_MISMATCH
 from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.flow.flaws import auto_starts
-from rattish_compiler.lowering.blocks import Block
+from rattish_compiler.lowering.blocks import Block, read_block
 from rattish_compiler.lowering.drafts import Draft
 from rattish_compiler.lowering.nodes import lower_start
+from rattish_compiler.lowering.notes import Notes
 from rattish_compiler.lowering.reuse import moved, moved_diagnostic
 from rattish_compiler.lowering.workflow import Lowered
 from rattish_compiler.lowering.world import World
 from rattish_compiler.rules.shape import from_flaw
 from rattish_compiler.shell.variables import is_exported
 from rattish_compiler.terms import Reference
+from rattish_grammar import expression_tree as tree
+from rattish_grammar.durations import parse_duration
+from rattish_grammar.expressions import parse_binding, parse_expression
 from rattish_grammar.problems import replacement
 from rattish_grammar.spans import Span
 from rattish_grammar.tree import Field, Kind, List, Map, Scalar, Value
 
 _SIMPLE_DURATION = re.compile(r"[0-9]+(ms|[smhdw])", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{\{\{\{|\}\}\}\}|\{\{.*?\}\}|(?P<stray>\}\})")
+_LIKE_A_PREDICATE = re.compile(r"[=!]=|[<>]|\b(and|or|contains|matches)\b|^(not|exists) ", re.IGNORECASE)
 _CASE_WARNINGS = {
     "env": codes.MAP_KEY_CHANGED,
     "params": codes.MAP_KEY_CHANGED,
@@ -59,7 +64,7 @@ def check_portability(lowered: Lowered) -> Iterator[Diagnostic]:
         for typed in notes.typed:
             if typed.member and (name := _added_members().get(typed.member.about)):
                 yield _addition(moved(typed.name, shift), f"the member `{name}`")
-    if world.knows_flow:
+    if not world.doubt.way_in:
         yield from map(from_flaw, auto_starts(world.flow))
     yield from _header(world.header.block)
     for id, draft in world.drafts.items():
@@ -78,9 +83,29 @@ def _header(block: Block) -> Iterator[Diagnostic]:
     outputs = block.value("outputs")
     for output in outputs.fields if isinstance(outputs, Map) else ():
         if isinstance(output.value, Map):
-            schema = next((field.value for field in output.value.fields if field.name.key == "schema"), None)
-            if not (isinstance(schema, Map) and schema.json):
-                yield _difference(output.name.span, "an output needs a `schema`, written as JSON")
+            if not any(field.name.key == "schema" for field in output.value.fields):
+                yield _difference(output.name.span, "an output needs a `schema`")
+            yield from _source_of(output.value)
+
+
+def _source_of(value: Map) -> Iterator[Diagnostic]:
+    for field in value.fields:
+        if field.name.key == "from" and not isinstance(parse_expression(field.value).value, tree.Reference):
+            yield _difference(field.value.span, "`from` takes only a reference")
+
+
+def _binding(value: Value) -> Iterator[Diagnostic]:
+    match value:
+        case Map(json=False):
+            yield from _source_of(value)
+        case List(json=False):
+            yield _addition(value.span, "`- ` lists in a binding")
+        case Scalar(kind=Kind.BARE | Kind.QUOTED | Kind.MALFORMED):
+            if isinstance(parse_binding(value).value, tree.Literal):
+                if value.kind is Kind.MALFORMED:
+                    yield _difference(value.span, "text that starts like this must be quoted")
+                elif _LIKE_A_PREDICATE.search(value.raw):
+                    yield _difference(value.span, "this text is taken for a condition")
 
 
 def _node(draft: Draft, world: World) -> Iterator[Diagnostic]:
@@ -101,9 +126,11 @@ def _node(draft: Draft, world: World) -> Iterator[Diagnostic]:
         for name, field in draft.locals.fields.items():
             if name != "stdin" and not is_exported(name):
                 yield _difference(field.name.span, f"the local `{name}` also replaces an environment variable")
+    for field in draft.locals.fields.values():
+        yield from _binding(field.value)
     if draft.step.is_loop:
         yield from _loop(draft, world)
-    if world.knows_flow:
+    if world.is_placed(draft.id):
         yield from _between_nodes(draft, world)
 
 
@@ -137,8 +164,12 @@ def _between_nodes(draft: Draft, world: World) -> Iterator[Diagnostic]:
     for need in step.needs:
         if flow.steps[need.id].is_loop and need.id not in flow.loops_around(draft.id):
             yield _difference(need.span, "`needs` on a loop is met before its items have run")
-    for bound in world.settled(draft.id, lower_start).locals.values():
+    for name, bound in world.settled(draft.id, lower_start).locals.items():
         term = bound.term
+        is_typed_port = name in draft.specs and draft.specs[name].port and draft.specs[name].shape.form != "any"
+        if is_typed_port and isinstance(term, Reference) and term.part == "item" and term.selectors:
+            message = f"In Rattish 1, an item's members have no type, so none fits the port `{name}`."
+            yield BINDING_TYPE_MISMATCH.at(bound.value_span, message, severity="warning")
         if isinstance(term, Reference) and term.root == "node" and term.part != "result" and not bound.may_be_absent:
             may_fail = term.part in ("output", "item") and flow.steps[term.name].may_fail
             if not step.needs or may_fail or term.part == "error":
@@ -154,8 +185,16 @@ def _fields(block: Block, specs: Mapping[str, FieldSpec]) -> Iterator[Diagnostic
         if spec.addition:
             yield _addition(field.name.span, f"the field `{name}`")
         elif spec.shape.form == "duration":
-            if isinstance(value, Scalar) and value.kind is Kind.DURATION and not _SIMPLE_DURATION.fullmatch(value.raw):
+            if isinstance(value, Scalar) and parse_duration(value.text) and not _SIMPLE_DURATION.fullmatch(value.text):
                 yield _addition(value.span, "compound or ISO 8601 durations")
+            elif isinstance(value, Scalar) and value.text.lower().endswith("d") and name == "call-timeout":
+                yield _addition(value.span, "days in `call-timeout`")
+        elif spec.shape.record and isinstance(value, Map):
+            inner = fields_of(spec.shape.record)
+            yield from (each for entry in value.fields for each in _key(entry, name))
+            yield from _fields(read_block(value.fields, inner, Notes(), None, is_nested=True), inner)
+        elif name in ("memory", "response-mode") and isinstance(value, Scalar) and value.kind is Kind.NONE:
+            yield _difference(value.span, 'this choice is written `"none"`, in quotes')
         elif spec.shape.form != "source":
             yield from _value(value, spec, name, is_nested=False)
 
@@ -168,6 +207,8 @@ def _value(value: Value, spec: FieldSpec, owner: str, *, is_nested: bool) -> Ite
         case Map():
             for field in value.fields:
                 yield from _key(field, owner) if spec.shape.form != "bindings" else ()
+                if field.name.text == "$ref" and "schema" in owner and isinstance(field.value, Scalar):
+                    yield _addition(field.name.span, "`$ref` in a schema")
                 inner = (
                     field.name.key if owner in ("inputs", "outputs") and field.name.key in _SILENTLY_LOWERED else owner
                 )
@@ -205,3 +246,5 @@ def _placeholders(value: Scalar, spec: FieldSpec) -> Iterator[Diagnostic]:
             yield _difference(span, "this value is pasted into the command as code")
         elif spec.shape.place == "url" and match.start():
             yield _difference(span, "this value is pasted into the URL without being encoded")
+        elif spec.shape.place == "path" and match.start():
+            yield _difference(span, "this value may lead out of the folder that is named before it")

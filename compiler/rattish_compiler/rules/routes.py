@@ -5,9 +5,22 @@ from collections.abc import Iterator
 from rattish_compiler.diagnostics.codes import flow as codes
 from rattish_compiler.diagnostics.codes.declarations import INVALID_START_ASSERTION, INVALID_TERMINAL
 from rattish_compiler.diagnostics.model import Related, Severity
+from rattish_compiler.expressions.guards import path_of
 from rattish_compiler.lowering.drafts import Draft
 from rattish_compiler.lowering.notes import Notes
-from rattish_grammar.expression_tree import Binary, Expression, Outcome, Route, Unary
+from rattish_grammar.expression_parser import operands
+from rattish_grammar.expression_tree import (
+    Binary,
+    Call,
+    Expression,
+    Invalid,
+    Literal,
+    Outcome,
+    Reference,
+    Route,
+    Select,
+    Unary,
+)
 from rattish_grammar.problems import replacement
 from rattish_grammar.spans import Span
 
@@ -29,16 +42,36 @@ def check_routes(draft: Draft, notes: Notes) -> None:
         notes.report(codes.INVALID_BREAK_ROUTE.at(fields["to"].name.span, "A break has no routes.", hint=hint))
     for field, routes in draft.routes.items():
         if len(routes) > 1:
-            _check_repeats(draft, routes, notes)
+            _check_repeats(routes, notes)
         for route in routes:
             if route.condition:
                 _check_failure_tests(draft, field, route.condition, notes)
 
 
-def _check_repeats(draft: Draft, routes: list[Route], notes: Notes) -> None:
-    seen: dict[tuple[str, str], Route] = {}
+def _meaning(expression: Expression) -> object:
+    """Equal for expressions that differ only in spaces, parentheses and case that doesn't count."""
+    match expression:
+        case Reference():
+            return path_of(expression)
+        case Literal(value):
+            return repr(value)
+        case Outcome(succeeded):
+            return succeeded
+        case Invalid(span):
+            return span
+        case Unary(operator) | Binary(operator):
+            label: object = operator
+        case Call(function):
+            label = function.key
+        case Select(_, selectors):
+            label = tuple(selector.key for selector in selectors)
+    return type(expression), label, *map(_meaning, operands(expression))
+
+
+def _check_repeats(routes: list[Route], notes: Notes) -> None:
+    seen: dict[tuple[str, object], Route] = {}
     for route in routes:
-        condition = draft.spelling(route.condition.span) if route.condition else ""
+        condition = _meaning(route.condition) if route.condition else None
         first = seen.setdefault((route.target.key, condition), route)
         if first is route:
             continue

@@ -1,5 +1,6 @@
 """The rules between nodes: that names resolve, and what the flow analysis finds."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -21,14 +22,12 @@ if TYPE_CHECKING:
     from rattish_compiler.lowering.world import World
 
 
-def outline_of(steps: dict[str, Step], header: Header) -> tuple[Outline, bool]:
-    """The outline without the names that aren't declared, and whether they all are."""
+def outline_of(steps: dict[str, Step], header: Header) -> Outline:
+    """The outline without the names that aren't declared."""
     kept = dict(steps)
-    is_resolved = header.finally_ is None or header.finally_.id in steps
     for id, step in steps.items():
         breaks = step.breaks if step.breaks and step.breaks.id in steps and steps[step.breaks.id].is_loop else None
         if breaks is not step.breaks or any(name not in steps for name, _ in _targets(step)):
-            is_resolved = False
             kept[id] = replace(
                 step,
                 to=tuple(link for link in step.to if link.target in steps),
@@ -37,7 +36,7 @@ def outline_of(steps: dict[str, Step], header: Header) -> tuple[Outline, bool]:
                 breaks=breaks,
             )
     final = header.finally_ if header.finally_ and header.finally_.id in steps else None
-    return Outline(kept, final, header.block.may_set("timeout") or header.block.may_set("max-runs")), is_resolved
+    return Outline(kept, final, header.block.may_set("timeout") or header.block.may_set("max-runs"))
 
 
 def _targets(step: Step) -> list[tuple[str, Span]]:
@@ -50,8 +49,6 @@ def mentions(step: Step) -> list[tuple[str, Span]]:
 
 
 def check_targets(steps: dict[str, Step], world: World) -> Iterator[Diagnostic]:
-    if world.knows_flow:
-        return
     final = world.header.finally_
     if final and final.id not in steps:
         yield from _undeclared(codes.UNRESOLVED_NODE, final, world)
@@ -73,11 +70,14 @@ def _undeclared(code: Code, mention: Mention, world: World) -> Iterator[Diagnost
 
 
 def check_shape(world: World, declarations: dict[str, Declaration], text: str) -> Iterator[Diagnostic]:
-    if not world.knows_flow:
-        # Its routes back to a loop are cut, and nothing else would say so.
-        yield from map(from_flaw, world.flow.bodies.flaws)
-        return
+    # Routes back to a loop are cut, whatever else is wrong, and nothing else would say so.
+    cut, doubt = set(world.flow.bodies.flaws), world.doubt
+    ids, starts = list(declarations), [each.span.start for each in declarations.values()]
     for flaw in flaws(world.flow):
+        node = ids[bisect(starts, flaw.span.start) - 1]
+        looks_ahead = flaw.code == codes.UNBOUNDED_LOOP.name
+        if flaw not in cut and (node in doubt.way_in or (looks_ahead and node in doubt.way_on)):
+            continue
         diagnostic = from_flaw(flaw)
         if flaw.missing_route and (fix := _route_fix(*flaw.missing_route, world, declarations, text)):
             diagnostic = replace(diagnostic, fixes=(fix,), hint=None)
@@ -131,10 +131,12 @@ def _narrow_bodies(world: World) -> Iterator[Diagnostic]:
         opening = world.settled(loop, lower_start).opening
         width = constant(opening.settings.get("max-concurrency"), 1) if opening else 1
         entries = {link.target for link in flow.steps[loop].to}
-        for step in (flow.steps[id] for id in members if width > 1):
+        for step in (flow.steps[id] for id in members if width > 1 and world.is_placed(id)):
             limit = concurrency_of(step.id, world)
             is_first = step.id in entries or any(need.id == loop for need in step.needs)
-            if is_first and limit is not None and limit < width:
+            draft = world.drafts[step.id]
+            is_unclear = "max-concurrency" not in draft.settings and draft.block.may_have("max-concurrency")
+            if is_first and limit is not None and limit < width and not is_unclear:
                 yield codes.LOOP_BODY_CONCURRENCY_LIMITED.at(
                     step.span,
                     f"`{loop}` opens {width} items at once, but `{step.id}` works on {limit} at a time.",

@@ -86,6 +86,12 @@ BINDING_LITERAL_LOOKS_LIKE_REFERENCE = warning(
     why="The node would get the words themselves, not the value that they seem to name.",
     mend="Correct the expression, or quote the value if it is meant as text.",
 )
+FOREIGN_SYNTAX = warning(
+    "FOREIGN_SYNTAX",
+    what="Something is written as in YAML or GitHub Actions, and means something else here.",
+    why="Single quotes around a value, and the `$` of `${{ … }}`, would become part of the text.",
+    mend='Quote with `"`, and write a placeholder as `{{name}}`.',
+)
 
 
 def from_problem(problem: Problem) -> Diagnostic:
