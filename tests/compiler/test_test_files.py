@@ -150,3 +150,9 @@ def test_no_text_makes_the_checker_raise(ladders):
     lines = [f"{'  ' * depth}{key} {value}" for ladder in ladders for depth, (key, value) in enumerate(ladder)]
     analysis = check("\n".join(lines))
     assert all(each.span.end <= len(analysis.text_of(each.file)) for each in analysis.diagnostics)
+
+
+def test_a_misspelt_column_in_an_item_is_a_warning():
+    [problem] = check('items:\n  each:\n    - {"kiloss": 2, "remark": "x"}').diagnostics
+
+    assert (problem.severity, problem.message) == ("warning", "The table has no column `kiloss`.")

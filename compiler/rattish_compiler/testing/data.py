@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from rattish_compiler import types
 from rattish_compiler.diagnostics.codes.declarations import DUPLICATE_MAP_KEY
+from rattish_compiler.diagnostics.codes.references import UNKNOWN_COLUMN
 from rattish_compiler.diagnostics.codes.syntax import from_problem
 from rattish_compiler.diagnostics.codes.testing import TEST_VALUE_MISMATCH
 from rattish_compiler.diagnostics.wording import listing, respellings
@@ -88,7 +89,18 @@ class Data(Struct):
                 )
             else:
                 found[name] = self.read(field.value, type_, f"`{name}`")
+        if wanted.table:
+            self._warn_of_slips(first, wanted)
         return found
+
+    def _warn_of_slips(self, given: dict[str, Field], row: Type) -> None:
+        """A row may have any column, and one that is left out is empty, so a misspelt one would pass unseen."""
+        left_out = [name for name in row.members if name not in given and name != "index"]
+        for name, field in given.items():
+            if name not in row.members:
+                problem = unknown_name(UNKNOWN_COLUMN, field.name, f"The table has no column `{name}`.", left_out)
+                if problem.fixes:
+                    self.notes.report(problem)
 
     def _scalar(self, value: Scalar, wanted: Type, subject: str) -> Json:
         result = with_whole_numbers(value.value)
