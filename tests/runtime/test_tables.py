@@ -103,6 +103,13 @@ def test_the_summary_names_what_was_skipped_or_looks_odd(read):
     ]
 
 
+def test_the_header_of_a_joined_file_is_named(read):
+    notices = []
+    read(CLEAN.encode("utf-8-sig") * 2, notices=notices)
+
+    assert notices == ["table.csv: The header comes again in line 4, taken as data."]
+
+
 def test_a_row_of_units_and_a_doubtful_single_column_are_named(read):
     notices = []
     read("name,mass\n,kg\nAda,60\n", notices=notices)

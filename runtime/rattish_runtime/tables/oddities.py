@@ -39,7 +39,7 @@ def noting_oddities(
         line, cells = row
         if len(cells) < len(names):
             short.add(line)
-        elif cells == names:
+        elif cells[-1] == names[-1] and _is_header(cells, names):
             repeated.add(line)
         if cells != [cell.strip(PADDING) for cell in cells]:
             spaced.add(line)
@@ -59,6 +59,11 @@ def noting_oddities(
         notices.append(f"What looks like a row of units, in {unit} {top[0][0]}, was taken as data.")
     if _TOTAL.fullmatch(next(filter(None, map(str.strip, row[1])), "")):
         notices.append(f"What looks like a row of totals, in {unit} {row[0]}, was taken as data.")
+
+
+def _is_header(cells: list[str], names: list[str]) -> bool:
+    """Files that were joined bring their byte-order marks along, which also hide a first quote."""
+    return [cells[0].removeprefix("\ufeff").strip('"'), *cells[1:]] == names
 
 
 def _are_units(first: list[str], second: list[str]) -> bool:
