@@ -153,6 +153,6 @@ def test_no_text_makes_the_checker_raise(ladders):
 
 
 def test_a_misspelt_column_in_an_item_is_a_warning():
-    [problem] = check('items:\n  each:\n    - {"kiloss": 2, "remark": "x"}').diagnostics
+    [problem] = check('items:\n  each:\n    - {"kiloss": "2", "remark": "x"}').diagnostics
 
     assert (problem.severity, problem.message) == ("warning", "The table has no column `kiloss`.")
