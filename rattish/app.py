@@ -36,5 +36,7 @@ def build_app(names: tuple[str, ...], *, is_whole: bool = True) -> typer.Typer:
     )
     app.callback()(_options)
     for name in names:
-        app.command(name)(import_module(f"rattish.commands.{name}").command)
+        command = import_module(f"rattish.commands.{name}").command
+        # Left to itself, typer cuts the summary off at the line's end.
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app

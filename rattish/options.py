@@ -11,7 +11,7 @@ WorkflowArgument = Annotated[
 RunArgument = Annotated[
     str | None,
     typer.Argument(
-        metavar="[RUN]",
+        metavar="RUN",
         help="A run's id, its start or end, or a workflow's file or folder. By default this folder's latest run.",
         show_default=False,
     ),

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
 
 def command(
     request: Annotated[
-        str | None, typer.Argument(help="A request's id, or a run or workflow with one request waiting.")
+        str | None,
+        typer.Argument(metavar="REQUEST", help="A request's id, or a run or workflow with one request waiting."),
     ] = None,
     reject: Annotated[bool, typer.Option("--reject", help="Refuse instead of approving.")] = False,
     choice: Annotated[str | None, typer.Option(help="The option to pick, if the gate has options.")] = None,

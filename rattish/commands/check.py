@@ -11,7 +11,7 @@ from rattish.checking import Format, check_paths
 def command(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH...", help="Files, or folders to search. By default, this folder."),
+        typer.Argument(metavar="PATH", help="Files, or folders to search. By default, this folder."),
     ] = None,
     portable: Annotated[
         bool, typer.Option("--portable", help="Warn of what Rattish 1 lacks or does otherwise.")

@@ -16,7 +16,9 @@ from rattish_compiler.stored import dump_graph, graph_schema
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A workflow, or the folder of a workflow.rattish.")] = Path(),
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A workflow, or the folder of a workflow.rattish.")
+    ] = Path(),
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The file to write, in place of standard output.")
     ] = None,

@@ -27,7 +27,7 @@ def command(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="PATH...", help="Files, folders to search, or - for standard input. By default, this folder."
+            metavar="PATH", help="Files, folders to search, or - for standard input. By default, this folder."
         ),
     ] = None,
     check: Annotated[

@@ -135,7 +135,7 @@ class Fleet:
         ours = messages.survey(root, source)
         answers = await self._client.run(host.install, root=root, source=source, workers=[address], on_error="return")
         theirs = answers[address]
-        install = f"Install the same there, and restart it: pip install 'rattish[cluster]=={ours['version']}'"
+        install = f"Install Rattish {ours['version']} there, with its `cluster` extra, and restart the worker."
         if isinstance(theirs, OSError):
             return f"can't be checked: {theirs}"
         if isinstance(theirs, Exception):

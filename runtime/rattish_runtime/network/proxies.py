@@ -5,6 +5,7 @@ from urllib.request import getproxies
 
 import httpx2
 
+from rattish_runtime.extras import install_command
 from rattish_runtime.outcomes import NodeError
 
 # A proxy would take these for its own machine, and would see what is meant to stay on ours.
@@ -23,7 +24,7 @@ class ProxiedClient(httpx2.AsyncClient):
         try:
             super().__init__(timeout=None, limits=limits, mounts=dict.fromkeys(_THIS_MACHINE), **options)
         except ImportError:
-            message = "The environment names a SOCKS proxy, which needs a library. Install it with: pip install socksio"
+            message = f"The environment's SOCKS proxy needs a library. Add it with: {install_command('socksio')}"
             raise NodeError("configuration", message) from None
         except ValueError, httpx2.InvalidURL:
             # It may hold a password, so it isn't quoted.

@@ -253,7 +253,7 @@ def test_preflight_accepts_a_node_whose_fallback_can_answer(nodes, model):
 def test_a_missing_extra_comes_with_its_install_command(nodes, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
 
-    assert "pip install 'rattish[models]'" in nodes.preflight("agent", provider="openai-api")[0]
+    assert "extra `models`" in nodes.preflight("agent", provider="openai-api")[0]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,69 @@
+"""What a user meets around the product itself: extras, help, and platforms that only check."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from rattish.app import build_app
+from rattish.cli import COMMANDS
+from rattish_runtime import extras
+
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+
+
+@pytest.mark.parametrize("extra", PROJECT["optional-dependencies"])
+@pytest.mark.parametrize(
+    ("installed", "installer"),
+    [
+        ({"pip"}, [sys.executable, "-m", "pip", "install"]),
+        (set(), ["uv", "pip", "install", "--python", sys.executable]),
+    ],
+    ids=["pip", "uv"],
+)
+def test_a_missing_extra_is_added_by_its_libraries_names(extra, installed, installer, monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", installed.__contains__)
+
+    [problem] = extras.missing_extra(extra, "absent")
+
+    opening, _, command = str(problem).partition(": ")
+    assert f"`{extra}`" in opening
+    assert shlex.split(command) == installer + sorted(PROJECT["optional-dependencies"][extra])
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_an_example_that_parses(name):
+    app = build_app((name,))
+    text = CliRunner().invoke(app, [name, "--help"], terminal_width=200).stdout
+    example = re.search(rf"Example: rattish ({name}[^>\n]*)", text)[1]
+
+    assert CliRunner().invoke(app, [*shlex.split(example), "--help"]).exit_code == 0
+
+
+def test_the_list_of_commands_cuts_no_summary_short():
+    assert "..." not in CliRunner().invoke(build_app(COMMANDS), ["--help"]).stdout.partition("Commands:")[2]
+
+
+# The standard library picks its own modules by platform, so it is loaded before they are taken away.
+WITHOUT_POSIX = """
+import asyncio, getpass, shutil, subprocess, sys
+sys.modules.update(dict.fromkeys(["fcntl", "grp", "pty", "pwd", "resource", "termios", "tty", "rattish_runtime"]))
+from rattish.cli import main
+for arguments in ["init", "table"], ["check"], ["format"], ["compile"], ["graph"], ["explain", "loop"], ["lsp"]:
+    sys.argv[1:] = arguments
+    try:
+        main()
+    except SystemExit as exit:
+        assert not exit.code or arguments == ["lsp"], arguments
+"""
+
+
+def test_the_authoring_commands_import_nothing_that_windows_lacks(tmp_path):
+    done = subprocess.run([sys.executable, "-c", WITHOUT_POSIX], cwd=tmp_path, input="", capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
