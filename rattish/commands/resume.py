@@ -16,6 +16,7 @@ from rattish_runtime.journal.catalog import find_run
 from rattish_runtime.journal.consent import Choice, Dialogue, Wishes
 from rattish_runtime.journal.journal import Journal
 from rattish_runtime.journal.resuming import reopen
+from rattish_runtime.journal.source_files import changed_since_the_end
 from rattish_runtime.outcomes import Refusal
 
 
@@ -23,7 +24,7 @@ def command(
     run: Annotated[
         str | None,
         typer.Argument(
-            metavar="[RUN]",
+            metavar="RUN",
             help="A run's id, its start or end, or a workflow's file. By default this folder's latest unfinished run.",
         ),
     ] = None,
@@ -76,6 +77,12 @@ def _choose(name: str | None, wishes: Wishes, dialogue: Dialogue) -> str:
     info = find_run(name, lambda info: wants_repeats or info.status != "pass")
     is_named = name is not None and name in info.id
     if info.status == "pass" and not (is_named or wants_repeats or wishes.edited):
+        with Journal.open(info.id) as journal:
+            if file := changed_since_the_end(journal):
+                raise Refusal(
+                    f"The latest run, {info.id}, passed, but {file} has changed since. "
+                    f"To do only its new rows, and what follows them: rattish resume {info.id}"
+                )
         raise Refusal(
             f"Nothing is left to resume: the latest run, {info.id}, passed. "
             "--retry-failed retries its tolerated items, and --redo NODE repeats a node."

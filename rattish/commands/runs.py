@@ -19,7 +19,7 @@ from rattish_runtime.outcomes import Refusal
 
 def command(
     place: Annotated[
-        Path | None, typer.Argument(metavar="[PATH]", help="A workflow's file or folder. By default this folder.")
+        Path | None, typer.Argument(metavar="PATH", help="A workflow's file or folder. By default this folder.")
     ] = None,
     everywhere: Annotated[bool, typer.Option("--all", help="The runs of every folder.")] = False,
     last: Annotated[int, typer.Option(min=0, help="How many to list; 0 for no limit.")] = 20,

@@ -6,6 +6,7 @@ the secret's place, which a resume fills with the secret as it is then.
 
 import json
 import re
+from binascii import b2a_base64
 from collections.abc import Callable
 from io import StringIO
 from pathlib import Path
@@ -45,15 +46,38 @@ def _forms(value: str) -> dict[str, str]:
     for number, line in enumerate(value.splitlines()):
         if len(line.strip()) >= _SHORTEST_LINE:
             parts[f"line{number}"] = line.strip()
-    return {f"{part}.{name}": spell(text) for part, text in parts.items() for name, spell in _SPELLINGS.items()}
+    forms = {f"{part}.{name}": spell(text) for part, text in parts.items() for name, spell in _SPELLINGS.items()}
+    if len(value.strip()) >= _SHORTEST_LINE:
+        forms |= _base64_forms(value.strip().encode(errors="surrogateescape"))
+    return forms
+
+
+def _base64_forms(secret: bytes) -> dict[str, str]:
+    """Alone, and at each place in a group of three bytes, as after the user's name in HTTP Basic."""
+    forms = {"base64": b2a_base64(secret, newline=False).decode()}
+    for shift, first in enumerate((0, 2, 3)):
+        # The characters at either end also hold bits of the secret's neighbours.
+        encoded = b2a_base64(bytes(shift) + secret).decode()
+        forms[f"base64.{shift}"] = encoded[first : (shift + len(secret)) * 8 // 6]
+    return forms
 
 
 def _map_leaves(value: Json, change: Callable[[Json], Json], change_key: Callable[[Json], Json]) -> Json:
-    if isinstance(value, dict):
-        return {change_key(key): _map_leaves(member, change, change_key) for key, member in value.items()}
-    if isinstance(value, list | tuple):
-        return [_map_leaves(member, change, change_key) for member in value]
-    return change(value)
+    """Without recursion, as JSON from outside may be nested more deeply than Python's calls can be."""
+    whole = [value]
+    waiting: list[tuple[Json, Json]] = [(whole, 0)]
+    while waiting:
+        holder, place = waiting.pop()
+        member = holder[place]
+        if isinstance(member, dict):
+            holder[place] = copy = {change_key(key): inner for key, inner in member.items()}
+            waiting += ((copy, key) for key in copy)
+        elif isinstance(member, list | tuple):
+            holder[place] = items = list(member)
+            waiting += ((items, index) for index in range(len(items)))
+        else:
+            holder[place] = change(member)
+    return whole[0]
 
 
 class Secrets:

@@ -10,7 +10,9 @@ from typer.testing import CliRunner
 
 from rattish.app import build_app
 from rattish_runtime.journal import capture
+from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.journal import Journal
+from rattish_runtime.outcomes import Refusal
 from tests.runtime.resume_rig import Rig, loop, node, step, workflow
 
 HOSTILE = "</pre><script>document.title='owned'</script><img src=x onerror=alert(1)>"
@@ -56,6 +58,22 @@ def test_show_counts_and_names_the_failed_items(rig):
     assert [(counts["succeeded"], counts["failed"]) for counts in shown["nodes"]] == [(1, 0), (3, 0), (1, 2)]
     assert [failed["key"] for failed in shown["failures"]] == ["each[1]/send", "each[2]/send"]
     assert shown["outputs"] == {"answer": 1}
+
+
+def test_a_resume_of_a_run_that_passed_names_a_table_that_has_changed(rig):
+    assert "Nothing is left" in rattish("resume", status=2)
+    rig.write("rows.csv", "name\nann\nrob\n")
+    message = rattish("resume", status=2)
+    assert "rows.csv has changed" in message and f"rattish resume {rig.id}" in message
+
+
+def test_runs_are_listed_and_pruned_on_a_disk_with_no_room_left(rig, monkeypatch):
+    def no_room(folder):
+        raise Refusal("the disk is full", "RATTISH_JOURNAL_UNAVAILABLE")
+
+    monkeypatch.setattr(Database, "open", no_room)
+    assert "Test: passed" in rattish("show")
+    assert as_json("runs", "--prune")["removed"] == [rig.id]
 
 
 def test_the_view_gives_what_a_failed_item_saw(rig):

@@ -250,3 +250,11 @@ def test_a_damaged_journal_is_set_aside_and_its_event_is_run_again(project):
     (project.folder / "go").touch()
     assert project.lines("done.txt", 1) == ["first"]
     assert (project.folder / aside / "journal.sqlite").read_text() == "damaged"
+
+
+def test_a_body_too_deep_for_a_run_is_refused_and_a_delivery_is_named_by_its_payload(project):
+    project.write("payload", "exit 1")
+    project.listen()
+    assert project.post("[" * 5000 + "]" * 5000)[0] == 400
+    assert project.post('"order 7"')[0] == 202
+    assert project.told(r"work \((.*)\) failed")[1] == "order 7"

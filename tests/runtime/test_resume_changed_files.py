@@ -140,12 +140,12 @@ def test_one_file_name_for_many_tables(rig):
     assert rig.effects == ["outer[0]/each[0]/send"]
 
 
-@pytest.mark.parametrize("first", ["send", "fetch"])
-def test_a_mended_file_of_a_directory_is_read_again_once_its_item_starts_over(rig, first):
+@pytest.mark.parametrize(("first", "redo"), [("send", None), ("fetch", "each[0]"), ("fetch", "fetch")])
+def test_a_mended_file_of_a_directory_is_read_again_once_its_item_starts_over(rig, first, redo):
     rig.write("in/a.txt", "bad")
     text = workflow(
         loop("each", "type: directory; path: in; include-content: true", f"to: {first}", SEEN),
-        step("fetch", "to: send") if first == "fetch" else "",
+        step("fetch", "to: check") + step("check", "to: send") if first == "fetch" else "",
         step("send", row="node.each.output.file_content"),
         output="node.each.result.seen",
     )
@@ -154,6 +154,7 @@ def test_a_mended_file_of_a_directory_is_read_again_once_its_item_starts_over(ri
     rig.write("in/a.txt", "good")
     verdict = rig.resume(failing={"send:bad"})
     if first == "fetch":
-        assert rig.told[0].startswith("a.txt has changed since fetch finished") and "--redo 'each[0]'" in rig.told[0]
-        verdict = rig.resume(redo=("each[0]",))
+        assert rig.told[0].startswith("a.txt has changed since fetch, check finished")
+        assert "--redo 'each[0]'" in rig.told[0]
+        verdict = rig.resume(redo=(redo,))
     assert verdict.outputs["answer"] == ["good"]

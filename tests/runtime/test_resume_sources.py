@@ -187,6 +187,13 @@ def test_a_list_is_matched_by_content(rig):
     assert seen(rig.resume()) == "2:good 0:a"
 
 
+def test_a_half_done_member_of_a_written_list_is_asked_about_before_any_work(rig):
+    rig.run(over('type: list; items: ["a", "bad"]', "item", prepare=True), failing={"send:bad"})
+    rig.edit('"bad"', '"good"')
+    assert "item was 'bad', now 'good'" in refusal_of(rig, "list")
+    assert seen(rig.resume(edited="keep")) == "0:a 1:good"
+
+
 def test_a_matrix_may_gain_a_value(rig):
     rig.run(over("type: matrix; axes:;   x: [1, 2];   y: [3]", "x"), failing={"send:2"})
     rig.resume(failing={"send:2"})

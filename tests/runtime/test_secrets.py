@@ -1,4 +1,5 @@
 import json
+from base64 import b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -91,3 +92,22 @@ def test_a_bad_line_of_an_env_file_is_named_and_not_quoted(tmp_path, line):
 def test_a_folder_of_the_home_is_made_private(private_home):
     (private_home / "runs").mkdir(mode=0o755)
     assert private_folder("runs").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_secret_is_found_at_any_depth():
+    secrets = Secrets()
+    secrets.add("KEY", "zebra123")
+    deep = json.loads('[{"a":' * 2000 + '"zebra123"' + "}]" * 2000)
+    sealed = secrets.seal(deep, "mark")
+    assert "zebra123" not in json.dumps(sealed)
+    assert json.dumps(secrets.unseal(sealed, "mark")) == json.dumps(deep)
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_password_is_found_in_an_http_basic_header(user):
+    secrets = Secrets()
+    secrets.add("KEY", "zebra12345")
+    header = "Basic " + b64encode(f"{user}:zebra12345".encode()).decode()
+    before, after = secrets.mask(header).split(MASK)
+    assert len(before) <= len("Basic YWJjOn") and len(after.rstrip("=")) <= 1
+    assert secrets.unseal(secrets.seal(header, "mark"), "mark") == header

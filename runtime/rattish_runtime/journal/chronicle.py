@@ -17,6 +17,7 @@ from rattish_runtime.journal.codec import PROCESS_TYPES, encode, printable
 from rattish_runtime.journal.keys import path_of
 from rattish_runtime.journal.names import item_name
 from rattish_runtime.journal.scripts import SCRIPT_FIELDS, digest_of, script_file
+from rattish_runtime.journal.versions import SMALL
 from rattish_runtime.outcomes import Failure, Outcome, Refusal, Verdict
 from rattish_runtime.scheduler.ports import Observer
 
@@ -152,7 +153,11 @@ class Chronicle(Observer):
         values = {each.loop.node.id: each.item.value for each in around}
         state = {name: value for each in around for name, value in each.state.items()}
         result = item.results.get(item.failed_node or "")
-        return self._journal.codec.pack([values, state, None if result and result.error is error else _parts(error)])
+        stored = self._journal.codec.pack([values, state, None if result and result.error is error else _parts(error)])
+        if state and len(stored) > SMALL:
+            with suppress(Refusal):
+                return self._journal.versions.store(f"{path_of(item.loop.key)}[]", stored)
+        return stored
 
     def notice(self, run: NodeRun | None, text: str) -> None:
         self._notices.append((printable(self._mask(text)),))

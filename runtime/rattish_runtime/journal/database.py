@@ -21,6 +21,7 @@ PRAGMA user_version = {FORMAT};
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 -- status: success, skipped, failure, or routed (a failure under allow-fail).
 CREATE TABLE records (stamp INTEGER PRIMARY KEY, key, path, status, started, ended, attempts, has_log, outcome);
+CREATE TABLE versions (id INTEGER PRIMARY KEY, series, base, difference);
 CREATE TABLE logs (id INTEGER PRIMARY KEY, stamp, key, channel, left_out, text);
 CREATE TABLE loops (key PRIMARY KEY, tolerate, total) WITHOUT ROWID;
 CREATE TABLE items (loop, number, name, status, failure, PRIMARY KEY (loop, number)) WITHOUT ROWID;

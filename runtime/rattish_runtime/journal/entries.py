@@ -73,7 +73,7 @@ class Shelf:
     def append(self, chunk: bytes) -> None:
         if self._chunks is None:
             self._chunks = self.database.value("SELECT count(*) FROM chunks WHERE loop = ?", (self.loop,))
-        self.database.run("INSERT INTO chunks VALUES (?, ?, ?)", (self.loop, self._chunks, chunk))
+        self.database.run("INSERT INTO chunks VALUES (?, ?, ?)", (self.loop, self._chunks, self._squeezed(chunk)))
         self._chunks += 1
 
     def is_empty(self) -> bool:
@@ -97,13 +97,25 @@ class Shelf:
         for number, (_, entries) in enumerate(self._read()):
             if sum(map(change, entries)):
                 statement = "UPDATE chunks SET entries = ? WHERE loop = ? AND number = ?"
-                self.database.run(statement, (encode(entries), self.loop, number))
+                self.database.run(statement, (self._squeezed(encode(entries)), self.loop, number))
+
+    def _squeezed(self, chunk: bytes) -> bytes:
+        """Every row repeats the names of its fields. References to secrets stay in sight, for a resume to find."""
+        if len(chunk) < _CHUNK_BYTES or self.codec.is_sealed(chunk):
+            return chunk
+        from compression.zstd import compress
+
+        return compress(chunk, 1)
 
     def _read(self) -> Iterator[tuple[bytes, list[Entry]]]:
         for number in count():
             chunk = self.database.value("SELECT entries FROM chunks WHERE loop = ? AND number = ?", (self.loop, number))
             if chunk is None:
                 return
+            if not chunk.startswith(b"["):
+                from compression.zstd import decompress
+
+                chunk = decompress(chunk)
             try:
                 entries = _decode_entries(chunk)
             except msgspec.DecodeError:

@@ -1,9 +1,9 @@
-"""The journal: a durable record of what each node did for each item.
+"""The scheduler's `History`, kept in a run's folder, with the run's lock and inputs.
 
-Invariant: `record` has committed an outcome when it returns, and no route fires before that. A resume therefore never
-repeats a recorded node. It does repeat one that was cut off, whose effects may have happened: nodes run at least once.
+When `record` returns, SQLite has the outcome, and only then may the workflow move on. All that a crash can cost is the
+work that was under way, which is done a second time even if it had already taken effect.
 
-`tests/runtime/test_resume_crashes.py` holds it to this, by crashing generated workflows after each commit in turn.
+`tests/runtime/test_resume_crashes.py` resumes generated workflows from every state that the file passes through.
 """
 
 import os
@@ -27,6 +27,7 @@ from rattish_runtime.journal.header import Header, iso_time, new_run_id
 from rattish_runtime.journal.keys import inside, path_of, starting
 from rattish_runtime.journal.lock import Lock
 from rattish_runtime.journal.source_files import note_changes
+from rattish_runtime.journal.versions import SMALL, Versions
 from rattish_runtime.outcomes import Outcome, Refusal
 from rattish_runtime.scheduler.ports import History, Record, Remake
 from rattish_runtime.secrets import Secrets
@@ -56,6 +57,7 @@ class Journal(History):
         self.root = Path(header.root)
         self.started = iso_time(header.started)
         self.codec = Codec(secrets, header.mark)
+        self.versions = Versions(database, header.mark)
         self.observer = Chronicle(self)
         self._lock: Lock | None = lock
 
@@ -193,7 +195,7 @@ class Journal(History):
         row = self.database.row(
             "SELECT stamp, outcome FROM past JOIN records USING (stamp) WHERE past.key = ?", (run.key,)
         )
-        return row and Record(row[0], self.codec.unpack_outcome(row[1]))
+        return row and Record(row[0], self.codec.unpack_outcome(self.versions.load(row[1])))
 
     def record(self, run: NodeRun, outcome: Outcome) -> int:
         database, node, key = self.database, run.node, run.key
@@ -207,7 +209,10 @@ class Journal(History):
         if self.resumed:
             # An outdated record. A kill before its successor is in loses nothing.
             database.run("DELETE FROM records WHERE stamp = (SELECT stamp FROM past WHERE key = ?)", (key,))
-        database.run(_INSERT, (stamp, key, path_of(key), status, *times, self.codec.pack_outcome(outcome, node.type)))
+        path, stored = path_of(key), self.codec.pack_outcome(outcome, node.type)
+        if len(stored) > SMALL and _may_build_on_last_pass(run):
+            stored = self.versions.store(path, stored)
+        database.run(_INSERT, (stamp, key, path, status, *times, stored))
         self.stamp = stamp
         return stamp
 
@@ -247,6 +252,11 @@ class Journal(History):
         self.database.set_fact("stamp", self.stamp + 1)
         self.stamp += 1
         return self.stamp
+
+
+def _may_build_on_last_pass(run: NodeRun) -> bool:
+    """Only a cycle, or a loop's state, carries a value from one run of a node to the next."""
+    return "#" in run.key or any(outer.node.loop and outer.node.loop.state for outer in run.enclosing())
 
 
 def _pack_inputs(codec: Codec, inputs: Mapping[str, Json]) -> bytes:

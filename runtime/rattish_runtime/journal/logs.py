@@ -80,7 +80,7 @@ class LogReader:
         for stamp, key, stored in self._pages(query, self._last_record):
             self._last_record = stamp
             if self._fits(key):
-                output = self._view.codec.unpack_outcome(stored).output
+                output = self._view.outcome(stored).output
                 for channel in ("stdout", "stderr"):
                     if text := output.get(channel):
                         yield stamp, LogEntry(key, channel, printable(text))

@@ -5,6 +5,7 @@ The listing stands, but an item that starts over must see its file as it is now,
 
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
@@ -50,8 +51,10 @@ class _Inspector:
         query = """SELECT path, ended, status, why FROM past JOIN records USING (stamp)
             LEFT JOIN doomed ON doomed.key = past.key WHERE past.key BETWEEN ? AND ? ORDER BY stamp"""
         records = list(journal.database.rows(query, bounds))
+        # What came after a repeated step is repeated too.
+        before = takewhile(lambda record: record[3] != "redo", records)
         standing = {
-            path.rpartition("/")[2]: ended for path, ended, status, why in records if status == "success" and not why
+            path.rpartition("/")[2]: ended for path, ended, status, why in before if status == "success" and not why
         }
         since = max(standing.values() or [ended if why != "redo" else 0 for _, ended, _, why in records], default=0)
         rows = journal.codec.unseal(entry.rows)

@@ -17,7 +17,8 @@ def item_name(source: str, value: Row) -> str:
     if len(value) == 2 and type(members) is list and members and type(members[0]) is dict and "index" in members[0]:
         first = item_name(source, members[0])
         return f"{first} and {len(members) - 1} more" if first and len(members) > 1 else first
-    if (field := _NAMING_FIELDS.get(source)) in value:
+    is_delivery = source == "trigger-events" and value.get("type") == "webhook"
+    if (field := "payload" if is_delivery else _NAMING_FIELDS.get(source)) in value:
         name = _text(value[field])
     else:
         cells = []

@@ -19,7 +19,7 @@ from rattish_runtime.journal.failures import doom_failures
 from rattish_runtime.journal.followers import Followers
 from rattish_runtime.journal.keys import all_paths, container_of, locate, node_at, path_of, split_item, within
 from rattish_runtime.journal.mended_files import notice_mended_files
-from rattish_runtime.journal.previewing import take_up_changes
+from rattish_runtime.journal.previewing import match_edited_lists, take_up_changes
 from rattish_runtime.journal.remakes import found_in_place, note_remakes
 from rattish_runtime.journal.scripts import digest_of
 from rattish_runtime.outcomes import Refusal
@@ -146,6 +146,7 @@ class _Planner:
                 skips = "SELECT key, 'redo' FROM records WHERE path = ? AND status = 'skipped'"
                 database.run(f"INSERT OR IGNORE INTO doomed {skips}", (path,))
         doom_failures(database, self.graph, retry_tolerated=self.journal.wishes.retry_failed, mended=edited)
+        match_edited_lists(self.journal, self.old)
         for loop in take_up_changes(self.journal, self.old):
             database.run("INSERT OR IGNORE INTO doomed VALUES (?, 'around')", (loop,))
 
@@ -191,7 +192,7 @@ class _Planner:
         query = """SELECT path, count(*) FROM doomed JOIN past USING (key) JOIN records USING (stamp)
             WHERE why = ? GROUP BY path ORDER BY min(stamp)"""
         counts: dict[str, int] = dict(self.database.rows(query, (why,)))
-        containers = {path.rpartition("/")[0] for path in counts}
+        containers = {path for (path,) in self.database.rows("SELECT DISTINCT path_of(container_of(key)) FROM doomed")}
         return {path: count for path, count in counts.items() if path not in containers}
 
     def _will_be_entered(self, path: str) -> bool:

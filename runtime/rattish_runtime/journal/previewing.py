@@ -8,12 +8,14 @@ from msgspec import convert
 
 from rattish_compiler.contracts.sources import LinesSource, TabularSource
 from rattish_compiler.graph import Graph, Node
+from rattish_compiler.terms import Constant
 from rattish_runtime.attempts import as_failure
 from rattish_runtime.items import Listing
 from rattish_runtime.job import resolve_path
 from rattish_runtime.journal.consent import counted
 from rattish_runtime.journal.entries import Reading, Shelf
-from rattish_runtime.journal.keys import container_of, node_at, path_of
+from rattish_runtime.journal.keys import all_paths, container_of, node_at, path_of
+from rattish_runtime.journal.rereading import Rereading
 from rattish_runtime.journal.source_files import Witness, changed_files
 from rattish_runtime.outcomes import NodeError, Refusal
 from rattish_runtime.steps import finish
@@ -57,6 +59,22 @@ def take_up_changes(journal: Journal, old: Graph) -> Iterator[str]:
         journal.dialogue.tell(f"The same goes for {counted(len(kept) - _MOST_NAMED, 'other file')}.")
 
 
+def match_edited_lists(journal: Journal, old: Graph) -> None:
+    """A list that is written out in the workflow is known beforehand too. A finished loop's counts as an edit."""
+    unfinished = """SELECT loop FROM readings WHERE path_of(loop) = ?
+        AND (loop IN (SELECT key FROM doomed) OR loop NOT IN (SELECT key FROM past))"""
+    for path, node in all_paths(journal.graph):
+        items, before = node.config.get("items"), node_at(old, path)
+        if not (node.loop and node.loop.source == "list" and isinstance(items, Constant)):
+            continue
+        if before and before.config.get("items") != items:
+            for (loop,) in list(journal.database.rows(unfinished, (path,))):
+                shelf = Shelf(journal.database, journal.codec, loop)
+                if reading := shelf.reading():
+                    again = Rereading(journal, shelf, reading, node, reading.batch, is_stdin=False)
+                    finish(again.compare([{"item": member} for member in items.value]))
+
+
 def _is_history(journal: Journal, key: str) -> bool:
     """Whether the loop lies in a failure that was routed, or in an ended pass of an `infinite` loop."""
     status = _status(journal, key)
@@ -78,8 +96,6 @@ def _status(journal: Journal, key: str) -> str | None:
 
 
 def _reread(journal: Journal, shelf: Shelf, reading: Reading, node: Node) -> bool:
-    from rattish_runtime.journal.rereading import Rereading
-
     try:
         rows = _read(journal, reading, node)
     except (NodeError, OSError) as error:
@@ -91,7 +107,7 @@ def _reread(journal: Journal, shelf: Shelf, reading: Reading, node: Node) -> boo
             "Mend it, or move it away to go on with the recorded rows."
         ) from None
     again = Rereading(journal, shelf, reading, node, reading.batch, is_stdin=False)
-    finish(again.compare(lambda: shelf.sealed(rows)))
+    finish(again.compare(rows))
     return again.has_changed
 
 

@@ -48,22 +48,24 @@ class Rereading:
                 f"`{self._shelf.loop}` reads standard input, and the run stopped before its end. "
                 f"Pipe the lines in again: ... | rattish resume {self._journal.run_id}"
             )
-        return await self._listing(self._stored_rows) if self._rebatched else StoredFeed(self._shelf, self._reading)
+        if self._rebatched:
+            await take_turns(self._compare(self._stored_rows))
+        return StoredFeed(self._shelf, self._reading)
 
     async def listing(self, source: Listing) -> Feed:
         if self._is_stdin and not len(source):
             return await self.recorded()
-        return await self._listing(lambda: self._shelf.sealed(source))
+        await take_turns(self.compare(source))
+        return StoredFeed(self._shelf, self._reading)
 
     def _stored_rows(self) -> Iterable[Row]:
         return chain.from_iterable(entry.rows for entry in self._shelf.listing(self._reading))
 
-    async def _listing(self, rows: Callable[[], Iterable[Row]]) -> Feed:
-        await take_turns(self.compare(rows))
-        return StoredFeed(self._shelf, self._reading)
+    def compare(self, source: Listing) -> Steps[None]:
+        """Put a finite source's rows on the shelf, matched with those that are there."""
+        return self._compare(lambda: self._shelf.sealed(source))
 
-    def compare(self, rows: Callable[[], Iterable[Row]]) -> Steps[None]:
-        """Put a finite source's sealed rows on the shelf, matched with those that are there."""
+    def _compare(self, rows: Callable[[], Iterable[Row]]) -> Steps[None]:
         reading = self._reading
         if reading.is_whole and not self._rebatched and (yield from _are_equal(self._stored_rows(), rows())):
             self._shelf.set_reading(reading)

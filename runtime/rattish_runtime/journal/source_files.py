@@ -44,6 +44,12 @@ def changed_files(journal: Journal) -> Iterator[tuple[Shelf, Reading, str, FileS
                     yield Shelf(journal.database, journal.codec, loop), reading, written, state
 
 
+def changed_since_the_end(journal: Journal) -> str | None:
+    """A file that was changed after the last runner had ended, as the workflow names it."""
+    changed = changed_files(journal)
+    return next((name for _, old, name, state in changed if state and not (old.changed_in_run or old.is_kept)), None)
+
+
 def note_changes(journal: Journal) -> None:
     """As a runner ends. Any later change is then known to be the user's."""
     with journal.database.transaction():

@@ -16,6 +16,7 @@ from rattish_runtime.journal.codec import Codec, decode, decode_as
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.header import Header
 from rattish_runtime.journal.keys import all_paths, node_at, path_of, scope_of, scopes_around, split_item
+from rattish_runtime.journal.versions import Versions
 from rattish_runtime.outcomes import Failure, Outcome
 from rattish_runtime.secrets import Secrets
 
@@ -65,6 +66,7 @@ class RunView:
         self.info = read_info(self.database)
         self.header = decode_as(self.database.fact("header"), Header)
         self.codec = Codec(Secrets(), self.header.mark)
+        self._versions = Versions(self.database, self.header.mark)
 
     def __enter__(self) -> Self:
         return self
@@ -93,6 +95,9 @@ class RunView:
         stored = self.database.fact("verdict")
         outputs, error, node = self.codec.unpack(stored) if stored else ({}, None, None)
         return {"outputs": outputs, "error": error and Failure(*error).as_json(), "node": node}
+
+    def outcome(self, stored: bytes) -> Outcome:
+        return self.codec.unpack_outcome(self._versions.load(stored))
 
     def in_progress(self) -> list[str]:
         """The keys of the nodes that are running, or were shortly before the runner died."""
@@ -145,12 +150,12 @@ class RunView:
         explained: set[str] = set()  # the runs of loops and children that have a failure inside
         query = "SELECT loop, loop || '[' || number || ']', failure FROM items WHERE failure NOT NULL"
         for loop, key, stored in self.database.rows(query):
-            if parts := self.codec.unpack(stored)[2]:
+            if parts := self.codec.unpack(self._versions.load(stored))[2]:
                 explained.add(loop)
                 yield FailedRun(key, self.item_name(key), Failure(*parts))
         query = "SELECT key, status, outcome FROM records WHERE status IN ('failure', 'routed') ORDER BY stamp"
         for key, status, stored in self.database.rows(query):
-            error = self.codec.unpack_outcome(stored).error
+            error = self.outcome(stored).error
             if error and (key not in explained or error.kind in ("timeout", "budget")):
                 yield FailedRun(key, self.item_name(key), error, status == "routed")
             explained.discard(key)
@@ -167,7 +172,7 @@ class RunView:
         self.database.define("scope_of", 1, scope_of)
         query = f"SELECT path, outcome FROM records WHERE scope_of(key) IN ({', '.join('?' * len(levels))})"
         outcomes = {
-            path.rpartition("/")[2]: self.codec.unpack_outcome(stored)
+            path.rpartition("/")[2]: self.outcome(stored)
             for path, stored in self.database.rows(f"{query} ORDER BY stamp", levels)
         }
         items: dict[str, Row] = {}
@@ -176,7 +181,7 @@ class RunView:
             outcomes.pop(path_of(level).rpartition("/")[2], None)  # the loop was still open
             stored = self.database.value("SELECT failure FROM items WHERE loop = ? AND number = ?", split_item(level))
             if stored and not items:
-                items, state, _ = self.codec.unpack(stored)
+                items, state, _ = self.codec.unpack(self._versions.load(stored))
         caller = node_at(self.graph, path_of(top)) if top else None
         if caller and caller.child:
             return Scope(caller.child, {}, outcomes, items, state)

@@ -6,6 +6,7 @@ import socket
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 
 import uvicorn
 from starlette.applications import Starlette
@@ -26,6 +27,7 @@ _DELIVERY_HEADERS = ("x-github-delivery", "idempotency-key", "webhook-id", "x-de
 _BODY_SECONDS = 30
 _DRAIN_SECONDS = 2
 _CONNECTIONS = 256
+_DEEPEST = 100  # levels of lists and objects
 _SHORTEST_PUBLIC_TOKEN = 16
 _RETRY_LATER = {"Retry-After": "30"}
 
@@ -139,9 +141,17 @@ def _same(header: str, expected: bytes) -> bool:
 def _payload(body: bytes) -> Json:
     try:
         text = decode_text(body)
-        return parse_json(text, 1) if text.strip() else None
+        payload = parse_json(text, 1) if text.strip() else None
     except DataError as error:
         raise HTTPException(400, error.describe("The body")) from None
+    # An event that is accepted must be one that a run can take, or it would block the queue.
+    level: list[Json] = [payload]
+    for _ in range(_DEEPEST):
+        holders = (each.values() if type(each) is dict else each for each in level if type(each) in (dict, list))
+        level = list(chain.from_iterable(holders))
+    if level:
+        raise HTTPException(400, f"The body is nested {_DEEPEST} levels deep, or more.")
+    return payload
 
 
 async def _explain(request: Request, error: Exception) -> JSONResponse:
