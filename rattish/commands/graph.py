@@ -9,7 +9,7 @@ import typer
 
 from rattish.paths import shown_path, workflow_file
 from rattish.reporting import report
-from rattish_compiler.analysis import analyse_file
+from rattish_compiler.analysis import analyse_file, is_test_file
 from rattish_compiler.picture.dot import to_dot
 from rattish_compiler.picture.mermaid import to_mermaid
 from rattish_compiler.picture.model import picture_of, to_json
@@ -28,6 +28,9 @@ def command(
     Example: rattish graph workflow.rattish --format svg > workflow.svg
     """
     file = workflow_file(file)
+    if is_test_file(file):
+        print(f"error: `{shown_path(file)}` holds tests. Name the workflow to draw.", file=sys.stderr)
+        raise typer.Exit(2)
     try:
         analysis = analyse_file(file)
     except OSError as error:

@@ -85,6 +85,22 @@ def test_a_fan_out_of_thirty_fits_a_narrow_terminal():
     assert all(f"● n{n} " in drawing for n in range(30))
 
 
+@pytest.mark.parametrize("text", ["日本語" * 30, "🐀 " * 40, "x" * 200], ids=["wide", "emoji", "one word"])
+def test_any_condition_fits_the_terminal(text):
+    drawing = to_text(picture(NESTED.replace("好", text)), width=60)
+
+    assert max(map(wcswidth, drawing.splitlines())) <= 60
+    assert drawing.count(text[0]) == text.count(text[0]) + to_text(picture(NESTED)).count(text[0])
+
+
+def test_a_heading_wraps_between_its_marks():
+    until = 'until node.ask.output.text == "ready"'
+
+    drawing = to_text(picture(NESTED.replace("max-iterations: 3", until.replace("until", "until:"))), width=70)
+
+    assert until in drawing
+
+
 def test_a_node_that_two_loops_share_is_drawn_once():
     loop = "Node {}:\n  type: loop\n  source:\n    type: count\n  to: work\n"
     drawn = picture(loop.format("a") + loop.format("b") + "Node work:\n  JOB\n")
@@ -178,6 +194,7 @@ def test_a_workflow_with_no_nodes_can_be_drawn(tmp_path, format):
 
 def test_the_command_refuses_what_it_cannot_draw(tmp_path):
     assert graph_command(tmp_path).exit_code == 2
+    assert "holds tests" in graph_command(tmp_path / "workflow.test.rattish").stderr
 
     (tmp_path / "workflow.rattish").write_text(source("Node a:\n  JOB\n  to: nowhere\n"))
     result = graph_command(tmp_path)

@@ -70,6 +70,7 @@ def marking(place, path):
         ("  mock:\n    ask:\n      - stdout: no\n      - std‸", "stdout fail", ""),
         ("  mock:\n    ask:\n      - takes: ‸", "1s", "stdout"),
         ("  mock:\n    ask:\n      -\n        when: node.poll.output.‸", "index", ""),
+        ("  mock:\n    misspelt:\n      when: node.ask.output.‸", "text", ""),
         ("  mock:\n    ask:\n      given:\n        ‸", "target", "stdout"),
         ("  mock:\n    ask:\n      fail:\n        ‸", "message kind", "stdout"),
         ("  expect:\n    - node.poll.result.‸", "replies iterations", ""),

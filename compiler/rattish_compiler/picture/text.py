@@ -4,17 +4,18 @@ It grows downwards only, so a wide fan-out reads as well as a chain. A route to 
 its target, and runs there along a rail in the left margin.
 """
 
-import textwrap
 from collections import defaultdict
 
 from msgspec import Struct
-from wcwidth import wcswidth
+from wcwidth import wcswidth, wrap
 
 from rattish_compiler.picture.model import Arrow, Box, Picture
 
 MOST_RAILS = 8
 """More lines side by side than this can't be told apart. A route that finds no rail still names its target."""
 NARROWEST_TEXT = 30
+# The widest margin, and a loop's frame around its heading.
+BESIDE_TEXT = MOST_RAILS + 2 + 7
 
 
 class Row(Struct):
@@ -28,7 +29,7 @@ class Row(Struct):
 
 
 def to_text(picture: Picture, width: int = 100) -> str:
-    """Draw the picture, wrapping conditions so that it fits in about `width` columns."""
+    """Draw the picture, wrapping conditions so that it fits in `width` columns."""
     rows, homes = _rows(picture, width)
     rails = _rails(rows, homes)
     right = max((4 * row.depth + wcswidth(row.text) + 7 for row in rows if row.depth or row.corner), default=0)
@@ -60,7 +61,7 @@ def _rows(picture: Picture, width: int) -> tuple[list[Row], dict[str, int]]:
         following = after[0].id if after and not after[1] else None
         arrows = routes[box.id, closing]
         depth = box.depth + (box.is_loop and not closing)
-        room = max(width - 4 * depth - MOST_RAILS - 6, NARROWEST_TEXT)
+        room = max(width - 4 * depth - BESIDE_TEXT, NARROWEST_TEXT)
         if closing:
             rows.append(Row(depth, "├" if arrows else "╰", corner="╯"))
         else:
@@ -73,7 +74,12 @@ def _rows(picture: Picture, width: int) -> tuple[list[Row], dict[str, int]]:
 
 
 def _heading(box: Box, depth: int, room: int, stem: str) -> list[Row]:
-    first, *rest = _wrap(f"{box.id}  {' · '.join([box.caption, *box.marks])}", room)
+    # A mark that doesn't fit starts a line, so that a condition stays in one piece where it can.
+    lines = _wrap(f"{box.id}  {box.caption}", room)
+    for mark in box.marks:
+        longer = f"{lines[-1]} · {mark}"
+        lines[-1:] = [longer] if wcswidth(longer) <= room else [lines[-1], *_wrap(f"  {mark}", room)]
+    first, *rest = lines
     heading = Row(box.depth, "╭─↻", first, corner="╮") if box.is_loop else Row(depth, "●", first)
     return [heading, *(Row(depth, stem, line) for line in rest)]
 
@@ -128,4 +134,4 @@ def _margin(cells: list[str], turn: int | None) -> str:
 
 
 def _wrap(text: str, room: int) -> list[str]:
-    return textwrap.wrap(text, room, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
+    return wrap(text, room, subsequent_indent="  ", break_on_hyphens=False, line_break="ascii")

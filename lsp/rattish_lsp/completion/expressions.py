@@ -34,7 +34,9 @@ class Place(Struct, frozen=True):
     in_placeholder: bool = False
 
     def type_of(self, expression: str) -> Type:
-        return self.model.check(parse_expression_text(expression).value, self.node, self.field).type
+        # The node may be misspelt, or newer than the analysis.
+        node = self.node if self.node in self.model.nodes else None
+        return self.model.check(parse_expression_text(expression).value, node, self.field).type
 
 
 def complete_expression(place: Place, typed: str) -> list[Completion]:
