@@ -52,11 +52,11 @@ class _Inspector:
             LEFT JOIN doomed ON doomed.key = past.key WHERE past.key BETWEEN ? AND ? ORDER BY stamp"""
         records = list(journal.database.rows(query, bounds))
         # What came after a repeated step is repeated too.
-        before = takewhile(lambda record: record[3] != "redo", records)
+        before = list(takewhile(lambda record: record[3] != "redo", records))
         standing = {
             path.rpartition("/")[2]: ended for path, ended, status, why in before if status == "success" and not why
         }
-        since = max(standing.values() or [ended if why != "redo" else 0 for _, ended, _, why in records], default=0)
+        since = max(standing.values() or [ended for _, ended, *_ in before], default=0)
         rows = journal.codec.unseal(entry.rows)
         changed = [
             row for row in rows if (state := state_of(journal.root, row["path"])) and state.changed > since * 1e9
