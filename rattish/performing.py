@@ -2,8 +2,9 @@
 
 import asyncio
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from time import monotonic
 from typing import Literal
 
 from rattish.display.events import EventStream, json_line, report
@@ -55,9 +56,11 @@ class _Outputs(Observer):
             self._screen.say(f"{self._screen.paint(name, 'bold')} = {text}")
 
 
-def watchers(screen: Screen, secrets: Secrets, run_id: str | None) -> list[Observer]:
+def watchers(
+    screen: Screen, secrets: Secrets, run_id: str | None, now: Callable[[], float] = monotonic
+) -> list[Observer]:
     """What a person sees of a run."""
-    progress, summary = Progress(screen, secrets), Summary(screen, secrets, run_id)
+    progress, summary = Progress(screen, secrets), Summary(screen, secrets, run_id, now)
     return [GroupedOutput(screen.write), progress, _Outputs(screen, secrets), summary]
 
 

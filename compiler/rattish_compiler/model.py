@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rattish_compiler.expressions.check import check_condition, check_expression
 from rattish_compiler.expressions.scope import Checked, Typed
 from rattish_compiler.flow.bodies import reachable
+from rattish_compiler.graph import Input
 from rattish_compiler.lowering.nodes import lower_start
 from rattish_compiler.lowering.notes import Notes
 from rattish_compiler.lowering.readings import PARTS, Moment, Reading
@@ -57,6 +58,10 @@ class Model:
     @property
     def inputs(self) -> dict[str, Type]:
         return self._world.header.input_types
+
+    @property
+    def declared_inputs(self) -> dict[str, Input]:
+        return self._world.header.inputs
 
     @property
     def outputs(self) -> dict[str, Type]:

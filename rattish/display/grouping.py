@@ -80,6 +80,11 @@ class _Floor:
             if self._holder:
                 _pour(self._waiting.pop(self._holder), self._sink)
 
+    def flush(self) -> None:
+        for backlog in filter(None, [self._finished, *self._waiting.values()]):
+            _pour(backlog, self._sink)
+        self._finished, self._waiting = None, {}
+
 
 def _speaks_live(speaker: Speaker) -> bool:
     return not isinstance(speaker, Iteration) or speaker.loop.settings.parallel == 1
@@ -119,3 +124,8 @@ class GroupedOutput(Observer):
     def item_finished(self, item: Iteration) -> None:
         if self._floors.pop(item, None):
             self._floors[_item_around(item)].leave(item)
+
+    def run_paused(self) -> None:
+        # Inner floors are the younger ones, and pour into those above.
+        for floor in reversed(self._floors.values()):
+            floor.flush()

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
-from time import monotonic
 
 from msgspec import Struct
 
@@ -47,6 +46,11 @@ def expected(loop: LoopRun) -> int | None:
     return int(min(loop.feed.total - loop.passed_over, limit))
 
 
+def _now() -> float:
+    """The event loop's time, which a debugger holds still at a stop."""
+    return asyncio.get_running_loop().time()
+
+
 class Progress(Observer):
     def __init__(self, screen: Screen, secrets: Secrets) -> None:
         self._screen = screen
@@ -60,11 +64,11 @@ class Progress(Observer):
         if self._tick is None:
             self._wait()
         if run.lineage is run.scheduler.top.lineage:
-            self._outside_loops.setdefault(run, monotonic())
+            self._outside_loops.setdefault(run, _now())
 
     def loop_opened(self, loop: LoopRun) -> None:
         self._outside_loops.pop(loop, None)
-        self._loops[loop] = _Pace(monotonic())
+        self._loops[loop] = _Pace(_now())
 
     def node_finished(self, run: NodeRun, outcome: Outcome | None) -> None:
         self._outside_loops.pop(run, None)
@@ -73,7 +77,7 @@ class Progress(Observer):
         error = self._blame.of_node(run, outcome)
         if run.recalled:
             if isinstance(run.lineage, Iteration):
-                self._loops[run.lineage.loop] = _Pace(monotonic(), run.lineage.loop.finished + 1)
+                self._loops[run.lineage.loop] = _Pace(_now(), run.lineage.loop.finished + 1)
         elif error and (run.node.allow_fail or any(run.enclosing())):
             verb = "failed, as it may" if run.node.allow_fail else "failed"
             self._report(run, self._screen.paint(verb, "yellow" if run.node.allow_fail else "red"), error)
@@ -112,7 +116,7 @@ class Progress(Observer):
                     self._screen.say(f"{gauge.label}: {gauge.figures}")
 
     def _gauges(self) -> Iterator[Gauge]:
-        now = monotonic()
+        now = _now()
         for loop, pace in list(self._loops.items())[:_MOST_BARS]:
             total = expected(loop)
             figures = [f"{loop.finished:,}/{total:,} done" if total is not None else f"{loop.finished:,} done"]

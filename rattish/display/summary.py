@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from time import monotonic
 
 from msgspec import Struct
@@ -34,12 +34,14 @@ class _Group(Struct):
 
 
 class Summary(Observer):
-    def __init__(self, screen: Screen, secrets: Secrets, run_id: str | None) -> None:
+    def __init__(
+        self, screen: Screen, secrets: Secrets, run_id: str | None, now: Callable[[], float] = monotonic
+    ) -> None:
         """Without a `run_id` there is no journal to point to."""
         self._screen = screen
         self._secrets = secrets
         self._run_id = run_id
-        self._began = monotonic()
+        self._now, self._began = now, now()
         self._loops: dict[str, Counter[str]] = {}
         self._groups: dict[tuple[str, str], _Group] = {}
         self._blame = Blame()
@@ -106,7 +108,7 @@ class Summary(Observer):
         }[verdict.status]
         reused = f", reusing {self._reused:,} recorded" if self._reused else ""
         name = f" Run {self._run_id}." if self._run_id else ""
-        yield f"{paint(word, colour)} after {duration(monotonic() - self._began)}{reused}.{name}"
+        yield f"{paint(word, colour)} after {duration(self._now() - self._began)}{reused}.{name}"
         if self._run_id:
             yield from self._next_steps(verdict)
 

@@ -1,5 +1,6 @@
 """Finding a topic by name, and writing it for a terminal."""
 
+import re
 from collections.abc import Iterator
 from textwrap import fill
 
@@ -23,7 +24,9 @@ def explanation(name: str | None, width: int = 100) -> str:
 
 
 def _key(name: str) -> str:
-    return name.strip().casefold().replace("_", "-").removeprefix("rattish-").removesuffix("()").removesuffix(":")
+    """A code may come as it is printed, in `error[…]:`."""
+    name = re.sub(r"\w*\[(.*)\]:?", r"\1", name.strip())
+    return re.sub(r"[_ ]", "-", name.casefold()).removeprefix("rattish-").removesuffix("()").removesuffix(":")
 
 
 def _advice(name: str, everything: list[Topic]) -> str:
@@ -31,10 +34,20 @@ def _advice(name: str, everything: list[Topic]) -> str:
     names = {_key(topic.name): topic.name for topic in everything}
     # Only so many names are compared, so those that share most letters go first.
     likeliest = sorted(names, key=lambda key: len(set(key) ^ set(wanted)))
-    guesses = near_names(wanted, likeliest) or [key for key in names if wanted and wanted in key]
-    if guesses:
-        return f"Did you mean {listing([names[guess] for guess in guesses], 'or', most=6)}?"
-    return "`rattish explain` lists the topics."
+    guesses = [
+        names[key] for key in near_names(wanted, likeliest) or [key for key in names if wanted and wanted in key]
+    ]
+    word = re.compile(rf"\b{re.escape(name.strip())}\b", re.IGNORECASE)
+    mentions = dict.fromkeys(topic.name for topic in everything if topic.name not in guesses and _says(topic, word))
+    sentences = [f"Did you mean {listing(guesses, 'or', most=6)}?"] if guesses else []
+    if wanted and mentions:
+        sentences.append(f"It comes up under {listing(mentions, most=6)}.")
+    return " ".join(sentences) or "`rattish explain` lists the topics."
+
+
+def _says(topic: Topic, word: re.Pattern[str]) -> bool:
+    rows = (f"{row.name} {row.about}" for table in topic.listings for row in table.rows)
+    return any(map(word.search, [*topic.paragraphs, *rows]))
 
 
 def _wrapped(text: str, width: int, indent: int) -> str:

@@ -38,7 +38,7 @@ _BLOCKS: dict[str, type[Config]] = {
     "Test": TestFields,
     "answer": AnswerFields,
 }
-_ADDITION = "Not in Rattish 1."
+_ADDITION = "Not portable: `check --portable` points it out."
 
 
 class Row(Struct, frozen=True):

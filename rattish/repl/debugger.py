@@ -31,7 +31,12 @@ from rattish_runtime.secrets import Secrets
 type Catching = Literal["on", "all", "off"]
 
 
+type Spot = tuple[str | None, str]
+"""The key of a child workflow, or None for the main one; and a node's id there."""
+
+
 class Breakpoint(Struct, frozen=True):
+    name: str
     text: str = ""
     holds: Callable[[Environment], bool] = lambda _: True
 
@@ -39,7 +44,7 @@ class Breakpoint(Struct, frozen=True):
 class Traps(Struct):
     """Where to stop. It may change during a stop."""
 
-    breakpoints: dict[str, Breakpoint] = {}
+    breakpoints: dict[Spot, Breakpoint] = {}
     catching: Catching = "on"
 
 
@@ -50,7 +55,7 @@ class Debugger(Observer):
         self.stops: deque[Stop] = deque()
         self.on_stop: Callable[[], None] = lambda: None
         self.scheduler: Scheduler | None = None
-        self.passes: set[str] = set()  # nodes at whose breakpoints it doesn't stop
+        self.passes: set[Spot] = set()  # nodes at whose breakpoints it doesn't stop
         self._analysis, self._traps, self._secrets = analysis, traps, secrets
         self._is_stepping = is_stepping
         self._held: dict[NodeRun, asyncio.Future[None]] = {}
@@ -141,8 +146,9 @@ class Debugger(Observer):
         return len(set(_around(run.lineage)) & set(_around(self._followed))) if self._followed else 0
 
     def _reason_to_break(self, run: NodeRun) -> str | None:
-        point = self._traps.breakpoints.get(run.node.id)
-        if point is None or run.lineage.workflow.caller or run.node.id in self.passes:
+        spot = _child_key(run.lineage), run.node.id
+        point = self._traps.breakpoints.get(spot)
+        if point is None or spot in self.passes:
             return None
         try:
             return "" if point.holds(run) else None
@@ -158,9 +164,21 @@ class Debugger(Observer):
     # After a failure
 
     def node_finished(self, run: NodeRun, outcome: Outcome | None) -> None:
-        is_caught = outcome and outcome.error and not run.failed_key and self._catches(run.lineage, run.node.allow_fail)
-        if outcome and is_caught and not run.is_cancelled:
-            self._halt(run, run.node, outcome.error, "")
+        lineage = run.lineage
+        # The failure of the whole workflow cancels the very node that it comes from.
+        if not run.failed_key and (error := lineage.workflow.failure_at(run.key)):
+            is_caught = self._catches(lineage.workflow.lineage, False)
+        elif run.is_cancelled or run.failed_key or outcome is None:
+            return
+        elif error := outcome.error:
+            is_caught = self._catches(lineage, run.node.allow_fail)
+        elif isinstance(lineage, Iteration) and lineage.failed_key == run.key:
+            # A route's condition can't be evaluated.
+            error, is_caught = lineage.failure, self._catches(lineage, False)
+        else:
+            return
+        if is_caught:
+            self._halt(run, run.node, error, "")
 
     def item_finished(self, item: Iteration) -> None:
         if item.failure and item.failed_key == item.key.removesuffix("/") and self._catches(item, False):
@@ -183,14 +201,15 @@ class Debugger(Observer):
 
     def _halt(self, subject: NodeRun | Iteration, node: Node, error: Failure | None, remark: str) -> None:
         self._followed = lineage = subject.lineage if isinstance(subject, NodeRun) else subject
-        caller = lineage.workflow.caller
+        child = _child_key(lineage)
         stop = Stop(
             place=place_of(subject, self._secrets),
             node=node,
             snapshot=Snapshot.of(subject),
-            model=self._analysis.child(caller.node.child) if caller and caller.node.child else self._analysis.model,
+            model=self._analysis.child(child) if child else self._analysis.model,
+            child=child,
             is_in_item=subject is lineage,
-            is_in_workbook=caller is None,
+            is_in_workbook=child is None,
             error=error,
             fields=rendered(node, subject, self._secrets) if isinstance(subject, NodeRun) else {},
             remark=remark,
@@ -199,6 +218,11 @@ class Debugger(Observer):
         self.scheduler = lineage.workflow.scheduler
         self.scheduler.is_paused = True
         self.on_stop()
+
+
+def _child_key(lineage: Lineage) -> str | None:
+    caller = lineage.workflow.caller
+    return caller.node.child if caller else None
 
 
 def _around(lineage: Lineage | None) -> Iterator[Lineage]:

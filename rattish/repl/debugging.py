@@ -1,13 +1,10 @@
-"""The commands that set traps, and those for a run that is stopped."""
+"""The commands for a run that is stopped."""
 
 from collections.abc import Callable
 from textwrap import indent
 
-from rattish.repl.debugger import Breakpoint
-from rattish.repl.evaluating import check
 from rattish.repl.session import Session
 from rattish.repl.snapshot import Stop
-from rattish_compiler.expressions.evaluate import condition
 from rattish_runtime.outcomes import Refusal, Verdict
 
 _MOST_LINES = 20
@@ -74,42 +71,6 @@ def where(session: Session, _: str) -> None:
     if seen.results:
         ended = [f"{name} ({result.status})" for name, result in seen.results.items()]
         printer.answer(f"Ended so far: {'…, ' * (len(ended) > _MOST_LINES)}{', '.join(ended[-_MOST_LINES:])}")
-
-
-def set_breakpoint(session: Session, typed: str) -> None:
-    breakpoints = session.traps.breakpoints
-    if not typed:
-        for name, point in breakpoints.items():
-            session.printer.answer(f"{name} when {point.text}" if point.text else name)
-        session.printer.note("" if breakpoints else "There are no breakpoints.")
-        return
-    match typed.split(maxsplit=2):
-        case [written]:
-            name = session.node_named(written)
-            breakpoints[name] = Breakpoint()
-            session.printer.note(f"Will stop before `{name}`.")
-        case [written, when, text] if when.lower() == "when":
-            name = session.node_named(written)
-            if checked := check(session, text, as_condition_of=name):
-                breakpoints[name] = Breakpoint(text, condition(checked.term))
-                session.printer.note(f"Will stop before `{name}` when {text}.")
-        case _:
-            raise Refusal("Write it as :break NODE [when CONDITION]")
-
-
-def clear_breakpoints(session: Session, typed: str) -> None:
-    if not typed:
-        session.traps.breakpoints.clear()
-    elif session.traps.breakpoints.pop(typed.lower(), None) is None:
-        raise Refusal(f"There is no breakpoint on `{typed}`.")
-
-
-def catch(session: Session, typed: str) -> None:
-    match typed.lower():
-        case "on" | "all" | "off" as choice:
-            session.traps.catching = choice
-        case _:
-            raise Refusal(f"Write :catch on, :catch all or :catch off. It is {session.traps.catching} now.")
 
 
 def resume(session: Session, _: str = "", *, is_stepping: bool = False) -> None:

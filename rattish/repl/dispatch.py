@@ -1,5 +1,6 @@
 """From an entry to what it does. Whatever goes wrong in one is reported, and the session goes on."""
 
+import re
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rattish.repl import debugging, editing, evaluating, postmortem, running
+from rattish.repl import breakpoints, debugging, editing, evaluating, postmortem, running
 from rattish.repl.declaring import declare
 from rattish.repl.entries import Entry
 from rattish.repl.session import Session
@@ -35,9 +36,10 @@ def _step(session: Session, _: str) -> None:
         running.run_workflow(session, is_stepping=True)
 
 
-def _help(session: Session, _: str) -> None:
-    rows = [(f"  :{name} {command.usage}", command.about) for name, command in COMMANDS.items()]
-    session.printer.answer(_HELP.format("\n".join(table(rows))))
+def _help(session: Session, typed: str) -> None:
+    names = [_known_command(typed.removeprefix(":"))] if typed else COMMANDS
+    rows = "\n".join(table([(f"  :{name} {COMMANDS[name].usage}", COMMANDS[name].about) for name in names]))
+    session.printer.answer(rows if typed else _HELP.format(rows))
 
 
 def _quit(session: Session, _: str) -> None:
@@ -50,10 +52,10 @@ COMMANDS = {
     "input": Command("[NAME=VALUE]", "Give an input, or list them.", editing.give_input, "input"),
     "type": Command("EXPRESSION", "Show a type, with its members.", evaluating.show_type, "expression"),
     "break": Command(
-        "[NODE [when TEST]]", "Stop before a node, or list the breakpoints.", debugging.set_breakpoint, "node"
+        "[NODE [when TEST]]", "Stop before a node, or list the breakpoints.", breakpoints.set_breakpoint, "node"
     ),
-    "clear": Command("[NODE]", "Remove one breakpoint, or all.", debugging.clear_breakpoints, "node"),
-    "catch": Command("on|all|off", "Stop at failures; `all` adds the tolerated ones.", debugging.catch, "choice"),
+    "clear": Command("[NODE]", "Remove one breakpoint, or all.", breakpoints.clear_breakpoints, "node"),
+    "catch": Command("on|all|off", "Stop at failures; `all` adds the tolerated ones.", breakpoints.catch, "choice"),
     "step": Command("", "Run one node, and stop before the next.", _step),
     "continue": Command("", "Go on to the next stop.", debugging.resume),
     "where": Command("", "Show the stop: its command, item and state.", debugging.where),
@@ -68,10 +70,12 @@ COMMANDS = {
     "load": Command("FILE", "Take up a workflow.", editing.load, "file"),
     "reload": Command("", "Read its file again, and keep the results.", editing.reload),
     "save": Command("[FILE]", "Write it, formatted.", editing.save, "file"),
-    "help": Command("", "Show this.", _help),
+    "help": Command("[COMMAND]", "Show this.", _help),
     "quit": Command("", "Leave, as Ctrl-D does.", _quit),
 }
 _SHORT = {"r": "run", "b": "break", "s": "step", "c": "continue", "l": "list", "?": "help", "exit": "quit"}
+_TAKE_FREE_TEXT = ("input", "load", "save", "open")
+_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|(?<!\S)#.*')
 _HELP = """\
 An expression, such as len(node.each.result.failures), shows its value and type.
 A `Node name:` or `Workflow:` block, ended by an empty line, is added or replaced.
@@ -146,14 +150,21 @@ def _answers(session: Session, entry: Entry) -> bool:
     return True
 
 
-def _obey(session: Session, line: str) -> None:
-    word, argument, *_ = [*line[1:].split(maxsplit=1), "", ""]
+def _known_command(word: str) -> str:
     name = command_named(word)
     if name is None:
         guesses = [each for each in COMMANDS if word and each.startswith(word)] or near_names(word, COMMANDS)[:1]
         advice = f"Did you mean {' or '.join(f':{each}' for each in guesses)}?" if guesses else "See :help"
         raise Refusal(f"There is no command :{word.partition('=')[0]}. {advice}")
+    return name
+
+
+def _obey(session: Session, line: str) -> None:
+    word, argument, *_ = [*line[1:].split(maxsplit=1), "", ""]
+    name = _known_command(word)
     command = COMMANDS[name]
+    if name not in _TAKE_FREE_TEXT:
+        argument = _COMMENT.sub(r"\1", argument).rstrip()
     is_needed = command.usage[:1] not in ("", "[")
     if (is_needed and not argument) or (argument and not command.usage):
         raise Refusal(f"Write it as :{name} {command.usage}".rstrip())

@@ -25,8 +25,12 @@ def path_in(typed: str) -> Path:
     """The whole text is the name, with or without quotes around it."""
     if "\0" in typed:
         raise Refusal("No file can have this name.")
-    is_quoted = len(typed) > 2 and typed[0] == typed[-1] and typed[0] in "\"'"
-    return Path(os.path.expanduser(typed[1:-1] if is_quoted else typed))
+    return Path(os.path.expanduser(_unquoted(typed, "\"'")))
+
+
+def _unquoted(typed: str, quotes: str) -> str:
+    is_quoted = len(typed) >= 2 and typed[0] == typed[-1] and typed[0] in quotes and typed[0] not in typed[1:-1]
+    return typed[1:-1] if is_quoted else typed
 
 
 def load(session: Session, typed: str) -> None:
@@ -101,7 +105,6 @@ def _part_named(session: Session, typed: str) -> str:
 
 def list_source(session: Session, typed: str) -> None:
     workbook = session.workbook
-    session.inputs()  # so that a password's default is masked
     text = workbook.source_of(_part_named(session, typed)) if typed else LINE_END.sub("\n", workbook.text)
     session.printer.answer(text.removeprefix(BYTE_ORDER_MARK).rstrip("\n"))
 
@@ -123,7 +126,7 @@ def delete(session: Session, typed: str) -> None:
     change(session, edited)
     session.snapshot.results.pop(name, None)
     session.snapshot.forget_item(name)
-    session.traps.breakpoints.pop(name, None)
+    session.traps.breakpoints.pop((None, name), None)
     session.printer.note(" ".join([f"Deleted `{name}`.", *still_to_write(edited)]))
 
 
@@ -161,7 +164,9 @@ def give_input(session: Session, typed: str) -> None:
         if "=" not in typed:
             raise Refusal("Write it as :input NAME=VALUE")
         name, _, value = typed.partition("=")
-        session.give([f"{name}={value.lstrip() if name.endswith(' ') else value}"])
+        # Single quotes go, as they would in a shell. Double ones are JSON's.
+        value = _unquoted(value.lstrip() if name.endswith(" ") else value, "'")
+        session.give([f"{name}={value}"])
         return
     values, declared = session.inputs(), session.workbook.analysis.model.inputs
     for name, type_ in declared.items():

@@ -14,7 +14,7 @@ def entries(lines: Iterable[str | None]) -> Iterator[Entry]:
     """None stands for a wait for input. An empty line ends a block, unless more of the block is already there."""
     blocks: list[list[str]] = []
     loose: list[str] = []  # comments and empty lines, which belong to whatever comes next
-    for line in lines:
+    for line in _without_margin(lines):
         if line is None:
             if blocks and loose and not loose[-1].strip():
                 yield _joined(blocks)
@@ -34,6 +34,19 @@ def entries(lines: Iterable[str | None]) -> Iterator[Entry]:
             yield line.strip()
     if blocks:
         yield _joined(blocks, loose)
+
+
+def _without_margin(lines: Iterable[str | None]) -> Iterator[str | None]:
+    """Blocks may be indented as a whole, as in a here-document or a copy from a page."""
+    margin: str | None = None  # of the block that is open
+    for line in lines:
+        if line and (text := line.lstrip()) and not text.startswith("#"):
+            own = line.removesuffix(text)
+            if margin is None or (len(own) <= len(margin) and text[0] not in "]}"):
+                margin = own if HEADER.match(text) else None
+                yield text
+                continue
+        yield line and line.removeprefix(margin or "")
 
 
 def _joined(blocks: list[list[str]], closing_comments: Iterable[str] = ()) -> list[str]:

@@ -19,14 +19,15 @@ from rattish_lsp.completion.expressions import Place
 from rattish_runtime.outcomes import Refusal
 
 _NAMED_ROOTS: tuple[Root, ...] = ("input", "state", "trigger")
+_ENDINGS = {"success": "succeeded", "failure": "failed", "skipped": "was skipped", "cancelled": "was cancelled"}
 
 
-def check(session: Session, text: str, *, as_condition_of: str | None = None) -> Checked | None:
+def check(session: Session, text: str, *, as_condition_at: Place | None = None) -> Checked | None:
     """None if it has errors, which are shown."""
-    place = Place(session.workbook.analysis.model, as_condition_of) if as_condition_of else session.place()
+    place = as_condition_at or session.place()
     if place:
         parsed = parse_expression_text(text, place.model.locals(place.node) if place.node else ())
-        checked = place.model.check(parsed.value, place.node, place.field, is_condition=as_condition_of is not None)
+        checked = place.model.check(parsed.value, place.node, place.field, is_condition=as_condition_at is not None)
     else:
         parsed = parse_expression_text(text, session.seen().locals)
         checked = check_expression(parsed.value, _ByValue(session.seen()))
@@ -57,11 +58,25 @@ def show_type(session: Session, text: str) -> None:
 
 def _advice(session: Session, term: Term, snapshot: Snapshot) -> str:
     for reference in references(term):
-        if reference.root == "node" and reference.part != "item" and reference.name not in snapshot.results:
-            return f"`{reference.name}` hasn't run." + f" Try :run {reference.name}" * (session.stop is None)
+        if reference.root == "node" and reference.part != "item":
+            name, result = reference.name, snapshot.results.get(reference.name)
+            if result is None:
+                return _why_no_result(session, name, snapshot)
+            if result.part(reference.part) is ABSENT:
+                return f"`{name}` {_ENDINGS[result.status]}." + f" See node.{name}.error" * bool(result.error)
         if reference.root == "input" and snapshot.read(reference) is ABSENT and session.stop is None:
             return f"Give it with :input {reference.name}=VALUE"
     return ""
+
+
+def _why_no_result(session: Session, name: str, snapshot: Snapshot) -> str:
+    stop = session.stop
+    if stop is None:
+        return f"`{name}` hasn't run. Try :run {name}"
+    loops = stop.model.loops_around(name) if stop.model and name in stop.model.nodes else ()
+    if outside := [loop for loop in loops if loop not in snapshot.items]:
+        return f"`{name}` is in the body of `{outside[0]}`, and this stop is not."
+    return f"`{name}` hasn't run{' for this item' * bool(loops)}."
 
 
 class _ByValue(Struct):

@@ -28,21 +28,22 @@ class _ClockedLoop(asyncio.SelectorEventLoop):
 
 
 class Execution:
-    """`work` makes the run, and `driver` finds its driver while it has one."""
+    """`work` is the run, on `clock`, and `driver` finds its driver while it has one."""
 
     def __init__(
         self,
         debugger: Debugger,
-        work: Callable[[Clock], Coroutine[Any, Any, Verdict]],
+        work: Coroutine[Any, Any, Verdict],
+        clock: Clock,
         driver: Callable[[], Driver | None],
     ) -> None:
         self.debugger = debugger
         self._driver = driver
-        self._clock = Clock()
+        self._clock = clock
         self._runner = asyncio.Runner(loop_factory=lambda: _ClockedLoop(self._clock))
         self._loop = self._runner.get_loop()
         self._standstill = ExitStack()
-        self._task = self._loop.create_task(work(self._clock))
+        self._task = self._loop.create_task(work)
         self._task.add_done_callback(lambda _: self._loop.stop())
         debugger.on_stop = self._loop.stop
 
@@ -65,6 +66,14 @@ class Execution:
             driver.interrupt()
         self.debugger.detach()
 
+    def _awaits_cancelled_work(self) -> bool:
+        """What a failure has cancelled must not go on for as long as the stop lasts."""
+        driver = self._driver()
+        attempts = driver.cancelled_attempts() if driver else []
+        for attempt in attempts:
+            attempt.add_done_callback(lambda _: self._loop.stop())
+        return bool(attempts)
+
     def _advance(self, first: Callable[[], None]) -> Verdict | None:
         received: list[int] = []
 
@@ -82,12 +91,14 @@ class Execution:
             self._loop.call_soon(take_a_turn)
             self._loop.run_forever()
             # An interruption may have come in the very turn of a stop.
-            while not self._task.done() and not self.debugger.stops:
+            while not self._task.done() and (not self.debugger.stops or self._awaits_cancelled_work()):
                 self._loop.run_forever()
             if self._task.done():
                 self.debugger.stops.clear()
                 self._runner.close()
             else:
+                assert self.debugger.scheduler is not None
+                self.debugger.scheduler.observer.run_paused()
                 self._standstill.enter_context(self._clock.stopped())
         for number in set(received).intersection(ENDING):
             leave(number)

@@ -12,10 +12,12 @@ from rattish.repl.snapshot import Snapshot
 from rattish.repl.solo import Bench, bodies
 from rattish_compiler import types
 from rattish_compiler.expressions.evaluate import evaluator
-from rattish_compiler.graph import Node
+from rattish_compiler.graph import Graph, Node
 from rattish_compiler.terms import Reference, ShellTemplate, Template, Term, references
 from rattish_compiler.values import ABSENT, EvaluationError, Json
+from rattish_runtime.clock import Clock
 from rattish_runtime.items import Item
+from rattish_runtime.journal.names import item_name
 from rattish_runtime.outcomes import Outcome, Refusal
 from rattish_runtime.preflight import preflight
 from rattish_runtime.running import begin
@@ -81,12 +83,10 @@ def run_workflow(session: Session, *, is_stepping: bool) -> None:
     recorded.site.make_room = printer.screen.lent
     session.snapshot = Snapshot(run_id=recorded.id, started=recorded.journal.started)
     debugger = Debugger(workbook.analysis, session.traps, secrets, is_stepping=is_stepping)
-    observers = [*watchers(printer.screen, secrets, recorded.id), _Results(session.snapshot), debugger]
-    session.execution = Execution(
-        debugger,
-        lambda clock: recorded.execute(observers, delegate=debugger.in_front_of, handle_signals=False, clock=clock),
-        lambda: recorded.driver,
-    )
+    clock = Clock()
+    observers = [*watchers(printer.screen, secrets, recorded.id, clock.now), _Results(session.snapshot), debugger]
+    work = recorded.execute(observers, delegate=debugger.in_front_of, handle_signals=False, clock=clock)
+    session.execution = Execution(debugger, work, clock, lambda: recorded.driver)
     follow(session, session.execution.begin)
 
 
@@ -111,18 +111,27 @@ def _run_node(session: Session, name: str) -> None:
     # One stop at a time; and a plain node's failure needs none, as all about it stays at hand.
     can_stop = session.stop is None and bool(node.loop or node.child)
     debugger = Debugger(analysis, session.traps if can_stop else Traps(catching="off"), session.secrets)
-    debugger.passes = {name, *loops}
-    results = _Results(snapshot, loops)
-    observers = [*watchers(printer.screen, session.secrets, None), results, debugger]
-    execution = Execution(
-        debugger, lambda clock: bench.run(name, loops, debugger, observers, clock), lambda: bench.driver
-    )
+    debugger.passes = {(None, each) for each in (name, *loops)}
+    clock = Clock()
+    observers = [*watchers(printer.screen, session.secrets, None, clock.now), _Results(snapshot, loops), debugger]
+    execution = Execution(debugger, bench.run(name, loops, debugger, observers, clock), clock, lambda: bench.driver)
+    if loops:
+        printer.note(f"Trying `{name}` on {_items_named(session, graph, snapshot, loops)}.", "dim")
     if can_stop:
         session.execution = execution
     earlier = snapshot.results.get(name)
     follow(session, execution.begin)
     if (result := snapshot.results.get(name)) and result is not earlier:
         _show_result(session, node, result)
+
+
+def _items_named(session: Session, graph: Graph, snapshot: Snapshot, loops: tuple[str, ...]) -> str:
+    places = []
+    for id in loops:
+        item, loop = snapshot.items[id], graph.workflow.nodes[id].loop
+        name = item_name(loop.source if loop else "", session.secrets.mask_json(item.value))
+        places.append(f"{id}[{item.index}]" + f" ({name})" * bool(name))
+    return ", ".join(places)
 
 
 def _show_result(session: Session, node: Node, result: Result) -> None:

@@ -13,7 +13,7 @@ from rattish.repl.snapshot import Snapshot, Stop
 from rattish.repl.workbook import Workbook, name_of_block
 from rattish_compiler.diagnostics.codes.node_types import SUSPECTED_PLAINTEXT_SECRET
 from rattish_compiler.diagnostics.wording import near_names
-from rattish_compiler.graph import Graph, Workflow
+from rattish_compiler.graph import Graph, Input, Workflow
 from rattish_compiler.values import Json
 from rattish_lsp.completion.expressions import Place
 from rattish_runtime.inputs import complete_inputs, file_inputs, is_password, parse_assignments
@@ -48,7 +48,6 @@ class Session:
         self.given: dict[str, Json] = {}
         self.earlier: list[Workbook] = []
         self.workbook = Workbook.read(file) if file else Workbook()
-        self._declared = Workflow("")  # by the latest text that could be read
         self._survey()
         if assignments:
             self.give(assignments)
@@ -83,6 +82,7 @@ class Session:
         analysis = self.workbook.analysis
         for file in {None, *analysis.dependencies}:
             self.learn_secrets(analysis.text_of(file))
+        self.inputs()  # so that a password's default is masked
 
     def sketch(self) -> Graph:
         """For what can be done while nodes are still to come."""
@@ -114,27 +114,31 @@ class Session:
 
     # Inputs and secrets
 
+    @property
+    def _declared(self) -> dict[str, Input]:
+        """These are known even while nodes have errors."""
+        return self.workbook.analysis.model.declared_inputs
+
     def give(self, assignments: list[str]) -> None:
-        workflow = self.sketch().workflow
+        if self.workbook.header_errors:
+            raise Refusal("The `Workflow:` block has errors to mend first. See them with :check")
+        workflow = Workflow("", inputs={name: replace(each, required=False) for name, each in self._declared.items()})
         given = parse_assignments(workflow, assignments)
-        self._hide_passwords(workflow, given)
-        optional = {name: replace(each, required=False) for name, each in workflow.inputs.items()}
-        complete_inputs(replace(workflow, inputs=optional), given)
+        self._hide_passwords(given)
+        complete_inputs(workflow, given)
         self.given |= given | {name: str(path.absolute()) for name, path in file_inputs(workflow, given).items()}
 
     def inputs(self) -> dict[str, Json]:
         """Those that have a value, given or by default."""
-        if self.workbook.sketch:
-            self._declared = self.workbook.sketch.workflow
-        declared = self._declared.inputs
+        declared = self._declared
         values = {name: each.default for name, each in declared.items() if each.has_default}
         values |= {name: value for name, value in self.given.items() if name in declared}
-        self._hide_passwords(self._declared, values)
+        self._hide_passwords(values)
         return values
 
-    def _hide_passwords(self, workflow: Workflow, values: dict[str, Json]) -> None:
+    def _hide_passwords(self, values: dict[str, Json]) -> None:
         for name, value in values.items():
-            if name in workflow.inputs and is_password(workflow.inputs[name]) and isinstance(value, str):
+            if name in self._declared and is_password(self._declared[name]) and isinstance(value, str):
                 self.secrets.add(f"input.{name}", value)
 
     def learn_secrets(self, text: str) -> None:
@@ -143,11 +147,10 @@ class Session:
 
     def without_secrets(self, typed: str) -> str:
         """An entry as the history file may hold it; empty if it may not."""
-        self.inputs()
         if assignment := _ASSIGNMENT.match(typed):
-            # Even an input that isn't known may be a password, under a misspelt name.
-            declared = self._declared.inputs.get(assignment[1].lower())
-            if declared is None or is_password(declared):
+            # Even an input that isn't known may be a password, under a misspelt name or schema.
+            declared = self._declared.get(assignment[1].lower())
+            if declared is None or is_password(declared) or self.workbook.header_errors:
                 return assignment[0]
         if "\n" in typed and self._holds_credential(typed):
             return ""

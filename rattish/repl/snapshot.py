@@ -82,6 +82,7 @@ class Stop(Struct, kw_only=True):
     node: Node
     snapshot: Snapshot
     model: Model | None  # none if the workflow's text is lost
+    child: str | None = None  # the key of the child workflow that a live run is in
     is_in_item: bool = False  # the node is a loop, and what failed is its own work on one item
     is_in_workbook: bool = True  # as opposed to a child workflow, or a run of another file
     error: Failure | None = None

@@ -33,6 +33,12 @@ from rattish_runtime.scheduler.ports import Observer
 from rattish_runtime.sources.feeds import FiniteFeed, numbered
 from rattish_runtime.sources.opening import open_source
 
+_IDLE_SOURCES: dict[str, dict[str, Term]] = {
+    "list": {"items": Constant([])},
+    "directory": {"path": Constant(".")},
+    "lines": {"path": Constant(".")},
+}
+
 
 class Bench:
     """What a node is tried on."""
@@ -119,8 +125,10 @@ class Bench:
             real = nodes[outer].loop
             assert real is not None
             state: dict[str, Term] = {each: Constant(self._snapshot.state[each]) for each in real.state}
-            loop = Loop("list", body=(inner,), state=state)
-            nodes[outer] = Node(outer, "loop", config={"items": Constant([])}, routes=(Route(inner),), loop=loop)
+            # The source is never opened, but its type decides how an item is named.
+            source = real.source if real.source in _IDLE_SOURCES else "list"
+            loop = Loop(source, body=(inner,), state=state)
+            nodes[outer] = Node(outer, "loop", config=_IDLE_SOURCES[source], routes=(Route(inner),), loop=loop)
         alone = replace(workflow, nodes=nodes, outputs={}, finally_=None)
         return replace(self._graph, workflows=self._graph.workflows | {self._graph.main: alone})
 

@@ -93,6 +93,12 @@ class Workbook:
         return diagnostic.severity != "error" or diagnostic.code in _BETWEEN_NODES or diagnostic.span in self.unwritten
 
     @cached_property
+    def header_errors(self) -> list[Diagnostic]:
+        return [
+            each for each in self.analysis.diagnostics if not self.may_wait(each) and self.owner(each) == "Workflow"
+        ]
+
+    @cached_property
     def sketch(self) -> Graph | None:
         """The graph, even with errors that may wait. Its routes may lead nowhere."""
         if self.analysis.ok or not all(map(self.may_wait, self.analysis.diagnostics)):

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from rattish_compiler.bounds import excess
 from rattish_compiler.expressions.text import mask
 from rattish_runtime.attempts import Answerer, Attempt, as_failure
 from rattish_runtime.clock import Clock
@@ -85,6 +86,10 @@ class Driver:
     def interrupt(self) -> None:
         self._outside_a_step(self.scheduler.interrupt)
 
+    def cancelled_attempts(self) -> list[asyncio.Task[None]]:
+        """Those that have been told to end, and haven't yet."""
+        return [task for task in self._tasks.values() if task.cancelling()]
+
     @contextmanager
     def stopping_on_signals(self) -> Iterator[None]:
         """Only the main thread receives signals. One that is ignored, as under `nohup`, stays so."""
@@ -153,6 +158,8 @@ class Driver:
         answer = error = None
         try:
             answer = await self._answerer(attempt)
+            if type(answer) in (dict, list) and (problem := excess(answer)):
+                error = failure("output_validation", f"Its output {problem}.")
         except asyncio.CancelledError:
             error = failure("cancelled", "It was cancelled.")
         except Refusal as refusal:

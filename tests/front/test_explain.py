@@ -23,6 +23,7 @@ def explain(*arguments):
     [
         ("RATTISH_RAW_STDOUT", ["Warning:", "`output.text`"]),
         ("raw-stdout", ["RATTISH_RAW_STDOUT (diagnostic)"]),
+        ("warning[RATTISH_RAW_STDOUT]:", ["RATTISH_RAW_STDOUT (diagnostic)"]),
         ("Bash-Command", ["command: text; required", "exit_code: integer"]),
         ("lines", ["lines (source)", "lines (function)"]),
         ("round()", ["round(x, digits?) → number", "`round(2.675, 2)` gives `2.68`."]),
@@ -45,6 +46,10 @@ def test_an_unknown_topic(topic, guess):
     result = explain(topic)
     assert (result.exit_code, result.stdout) == (2, "")
     assert f"Did you mean `{guess}`" in result.stderr
+
+
+def test_a_word_that_is_no_topic_leads_to_those_that_mention_it():
+    assert "`tabular`" in explain("csv").stderr
 
 
 def test_everything_has_its_sentence():

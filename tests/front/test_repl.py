@@ -250,7 +250,9 @@ def test_time_limits_do_not_run_at_a_stop():
         :continue
         node.quick.status
     """
-    assert values(repl(script)) == ["success"]
+    done = repl(script)
+    assert values(done) == ["success"]
+    assert re.search(r"Passed after ([\d.]+ ms|[01]\.\d+ s)\. Run", done.stderr)
 
 
 def test_a_failure_stops_the_run_before_finally_and_a_mended_node_can_be_tried_there():
@@ -271,6 +273,111 @@ def test_a_failure_stops_the_run_before_finally_and_a_mended_node_can_be_tried_t
     done = repl(script, ".", "--input", "numbers=[1, 13, 2]", status=1)
     assert done.stdout == "2\n[13, 2, 1] : list of any\nmended 13 2\ntidied\n"
     assert "Stopped where each[1]/double (13) failed" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ("command: exit 3", "status 3"),
+        ("command: echo x\n  to: after when integer(node.step.output.text) > 1", "not a number"),
+        ('command: "true"\n  finish: fail', "finish: fail"),
+    ],
+    ids=["command", "route", "finish"],
+)
+@pytest.mark.parametrize("place", ["step", "each[0]/step", "call/step"])
+def test_any_failure_at_a_node_is_a_stop(fields, said, place):
+    text = f"{HEADER}  interface-version: 1\n\nNode step:\n  type: bash-command\n  {fields}\n"
+    text += "\nNode after:\n  type: value\n" * ("after" in fields)
+    Path("workflow.rattish").write_text(text)
+    script = {
+        "step": text,
+        "each[0]/step": text + "Node each:\n  type: loop\n  source:\n    type: count\n    count: 1\n  to: step\n",
+        "call/step": "Node call:\n  type: workflow\n  workflow-path: workflow.rattish\n",
+    }[place]
+    done = repl(script + ":run\n:continue\n", status=1)
+    [(stop, message)] = re.findall(r"Stopped where (\S+) failed:\n(.*)", done.stderr)
+    assert stop == place and said in message
+    assert "No run is stopped" not in done.stderr
+
+
+def test_what_a_failure_cancels_is_ended_before_the_stop():
+    script = """
+        Node slow:
+          type: bash-command
+          command: echo $$ > pid && exec sleep 100
+        Node bad:
+          type: bash-command
+          command: until test -s pid; do sleep 0.01; done && false
+        :run
+        Node look:
+          type: bash-command
+          command: kill -0 $(cat pid) || echo ended
+        :run look
+    """
+    assert repl(script, status=1).stdout == "ended\n"
+
+
+def test_a_value_that_is_missing_is_explained():
+    script = ":break report\n:run\nnode.log.output\n:input numbers='[13]'\n:run\nnode.double.output\nnode.log.output\n"
+    errors = repl(script, ".", status=1).stderr
+    for reason in ("`log` is in the body of `each`", "`double` failed. See node.double.error", "for this item"):
+        assert reason in errors
+
+
+def test_a_stop_shows_the_output_of_unfinished_items():
+    script = PARALLEL.replace(" >> ran", "") + ':step\n:step\n:step\n"stepped"\n'
+    assert repl(script).stdout == 'first 0\n"stepped" : string\n'
+
+
+def test_inputs_can_be_given_while_a_node_is_broken():
+    Path("workflow.rattish").write_text(SUMS.replace("type: list", "type: lst"))
+    assert values(repl("input.numbers\n:input numbers=[5]\ninput.numbers\n", ".", "-i", "numbers=[4]", status=1)) == [
+        [4],
+        [5],
+    ]
+
+
+def test_no_input_is_taken_while_its_schema_is_broken_as_it_may_be_a_password():
+    Path("workflow.rattish").write_text(HEADER + '  inputs:\n    key:\n      schema: {"format": "password"\n')
+    done = repl(":input key=hunter2-hunter2\n:input\n", ".", status=1)
+    assert "block has errors" in done.stderr and "hunter2" not in done.stdout + done.stderr
+
+
+def test_a_script_may_be_indented_and_have_comments_after_commands():
+    script = b"""
+    Node a:
+      type: value
+      with:
+        text: |
+          Node b:
+
+    Node b:
+      type: value
+    :break a when text != "a # b"  # always
+    :run  # all of it
+    text
+    """
+    assert values(repl(script)) == ["Node b:\n"]
+
+
+def test_a_breakpoint_in_a_child_workflow():
+    script = """
+        Node call:
+          type: workflow
+          workflow-path: workflow.rattish
+        Node double:
+          type: value
+        :break call/double when n == 2
+        :break report
+        :run
+        n
+        :continue
+        node.each.result.total
+        :continue
+    """
+    done = repl(script)
+    assert re.findall(r"Stopped before ([^\s,]+)", done.stderr) == ["call/each[1]/double", "call/report"]
+    assert values(done) == [2, 12]
 
 
 def test_tolerated_failures_stop_only_when_asked():

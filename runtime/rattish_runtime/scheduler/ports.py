@@ -100,4 +100,7 @@ class Observer:
 
     def notice(self, run: NodeRun | None, text: str) -> None: ...
 
+    def run_paused(self) -> None:
+        """A debugger has stopped it."""
+
     def run_finished(self, verdict: Verdict) -> None: ...

@@ -66,6 +66,10 @@ class WorkflowRun:
     def is_over(self) -> bool:
         return self.phase == "over"
 
+    def failure_at(self, key: str) -> Failure | None:
+        """Why it is failing, if that began with this run of a node."""
+        return self._error[0] if self._error and self._error[1] == key else None
+
     def given(self, reference: Reference) -> Json:
         """What comes from outside the run."""
         match reference.root:
