@@ -89,6 +89,9 @@ def test_a_directory_is_sorted_part_by_part(tmp_path):
         ({"glob": "**/café/*"}, ["sub/cafe\u0301/f.md"]),
         ({"glob": "**/*.md", "exclude": ["drafts/**", "**/f.*"]}, ["a.md", "sub/e.md"]),
         ({"glob": "**/*.md", "exclude": ["{sub,drafts}"]}, ["a.md"]),
+        ({"glob": "*/"}, ["drafts", "linked", "sub"]),
+        ({"glob": "**/", "exclude": ["drafts/**"]}, ["linked", "sub", "sub/cafe\u0301"]),
+        ({"glob": "{a.md,sub/*}/"}, ["sub/cafe\u0301"]),
     ],
 )
 def test_globs(tmp_path, fields, expected):

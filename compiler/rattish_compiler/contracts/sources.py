@@ -77,12 +77,16 @@ class FileItem(Numbered):
 
 @source_type("directory", item=FileItem)
 class DirectorySource(Config):
-    """Gives the files of a folder, sorted by path."""
+    """Gives the files of a folder, sorted by path. With a `glob` that ends in `/`, it gives folders."""
 
     path: Annotated[PathText, about("The folder.")]
     glob: Annotated[Text, about("Which files: `*` stays in one folder, `**` descends, `{a,b}` is either.")] = "*"
     exclude: Annotated[list[Text], about("Globs for the relative paths to leave out.", addition=True)] = []
     include_content: Annotated[bool, about("Whether each item has the file's text as `file_content`.")] = False
+
+    @property
+    def gives_folders(self) -> bool:
+        return self.glob.endswith("/")
 
 
 @source_type("tabular", item=Numbered)

@@ -33,9 +33,9 @@ class Selection:
             return False
         return bool((self._links if is_link else self._folders).match(relative))
 
-    def walk(self, root: str) -> Iterator[str | None]:
-        """The relative paths taken, sorted part by part. `None` comes now and then, so that a caller can stop."""
-        pending = [""]  # a stack, in which a folder ends with a slash
+    def walk(self, root: str, *, folders: bool = False) -> Iterator[str | None]:
+        """The files taken, or the folders, sorted part by part. `None` comes now and then, so a caller can stop."""
+        pending = [""]  # a stack, in which a folder that is to be read ends with a slash
         while pending:
             folder = pending.pop()
             if folder and not folder.endswith("/"):
@@ -50,7 +50,9 @@ class Selection:
                     if entry.is_dir():
                         if self.enters(relative, entry.is_symlink()):
                             found.append(relative + "/")
-                    elif self.takes(relative) and entry.is_file():
+                        if folders and self.takes(relative) and not self._excluded.match(relative + "/"):
+                            found.append(relative)
+                    elif not folders and self.takes(relative) and entry.is_file():
                         found.append(relative)
                     if not count % 512:
                         yield None

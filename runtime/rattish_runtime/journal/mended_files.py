@@ -18,6 +18,7 @@ from rattish_runtime.journal.entries import Entry, Shelf
 from rattish_runtime.journal.keys import node_at, path_of, starting
 from rattish_runtime.journal.source_files import state_of
 from rattish_runtime.outcomes import NodeError
+from rattish_runtime.sources.directory import size_of
 
 if TYPE_CHECKING:
     from rattish_runtime.journal.journal import Journal
@@ -76,7 +77,6 @@ class _Inspector:
 
 def _read_again(row: Row) -> None:
     with suppress(OSError, NodeError, DataError):
-        file = Path(row["path"])
         if "file_content" in row:
-            row["file_content"] = read_text(file)
-        row["size"] = file.stat().st_size
+            row["file_content"] = read_text(Path(row["path"]))
+        row["size"] = size_of(row["path"])

@@ -1,6 +1,7 @@
 """The `directory` source."""
 
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,19 +23,19 @@ async def open_directory(config: DirectorySource, job: Job) -> Listing:
     files = await run_steps(Spool(job.site.folder).fill(_scan(prefix, config)))
     if not files:
         but = " and isn't excluded" if config.exclude else ""
-        job.notice(f"No file in {config.path} matches {config.glob}{but}.")
+        job.notice(f"No {'folder' if config.gives_folders else 'file'} in {config.path} matches {config.glob}{but}.")
     return Computed(len(files), lambda: (file_row(prefix, *file) for file in files))
 
 
 def _scan(prefix: str, config: DirectorySource) -> Iterator[Json]:
-    for relative in selection(config.glob, tuple(config.exclude)).walk(prefix):
+    for relative in selection(config.glob, tuple(config.exclude)).walk(prefix, folders=config.gives_folders):
         if relative is None:
             yield None
             continue
         path = prefix + relative
         try:
             path.encode()
-            size = os.stat(path).st_size
+            size = size_of(path)
         except FileNotFoundError:
             continue  # gone since its folder was read
         except UnicodeEncodeError:
@@ -47,6 +48,12 @@ def _scan(prefix: str, config: DirectorySource) -> Iterator[Json]:
                 yield relative, size, read_text(Path(path))
         else:
             yield relative, size
+
+
+def size_of(path: str) -> int:
+    """0 for a folder, whose own size says nothing of what is in it."""
+    status = os.stat(path)
+    return 0 if stat.S_ISDIR(status.st_mode) else status.st_size
 
 
 def file_row(prefix: str, relative: str, size: int, content: str | None = None) -> Row:
