@@ -69,6 +69,18 @@ async def failure(step, name, **fields):
     return caught.value.failure
 
 
+@pytest.mark.parametrize("first_line", ["", "from __future__ import annotations"])
+async def test_a_parameter_that_is_annotated_as_a_path_gets_one(site, first_line):
+    (site.root / "paths.py").write_text(f"""{first_line}
+from pathlib import Path
+def names(one: Path, many: list[Path], maybe: Path | None, nothing: Path | None, text: str | Path):
+    return [one.stem, many[0].stem, maybe.stem, nothing, text]
+""")
+    step = job(site, one="a.md", many=["b.md"], maybe="c.md", nothing=None, text="./d.md")
+
+    assert await call(step, "paths.py:names") == ["a", "b", "c", None, "./d.md"]
+
+
 @pytest.mark.parametrize("value", [None, {"é\n": [1, 2.5, True, "\udcff", 10**30]}, "x" * 3_000_000], ids=type)
 async def test_values_go_there_and_back(site, value):
     assert await call(job(site, some_value=value), "same") == value

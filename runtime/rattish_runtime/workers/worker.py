@@ -33,7 +33,7 @@ class Functions:
     def call(self, name: str, arguments: dict[str, Any]) -> Any:
         if name not in self._found:
             os.chdir(self._root)
-            self._found[name] = self._find(name), os.getcwd()
+            self._found[name] = with_paths(self._find(name)), os.getcwd()
         function, folder = self._found[name]
         os.chdir(folder)  # an earlier call may have left it
         result = function(**arguments)
@@ -90,6 +90,32 @@ class Functions:
             raise
         self._files[file] = module
         return module
+
+
+def with_paths(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, given a `Path` in place of text wherever its annotations ask for one."""
+    if "pathlib" not in sys.modules:
+        return function
+    from pathlib import Path
+    from typing import get_args, get_origin, get_type_hints
+
+    def converted(value: Any, hint: Any) -> Any:
+        if get_origin(hint) is not list and set(get_args(hint)[1:]) == {type(None)}:
+            hint = get_args(hint)[0]
+        if hint is Path and isinstance(value, str):
+            return Path(value)
+        if hint == list[Path] and isinstance(value, list):
+            return [converted(each, Path) for each in value]
+        return value
+
+    try:
+        hints = get_type_hints(function)
+    except Exception:  # such as a name that is imported only for a type checker
+        return function
+    hints = {name: hint for name, hint in hints.items() if "Path" in repr(hint)}
+    if not hints:
+        return function
+    return lambda **arguments: function(**{name: converted(each, hints.get(name)) for name, each in arguments.items()})
 
 
 def as_object(value: Any) -> dict[str, Any]:
