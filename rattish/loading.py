@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from rattish.paths import shown_path, workflow_file
+from rattish.paths import shown_path, unreadable, workflow_file
 from rattish.reporting import report
 from rattish_compiler import stored
 from rattish_compiler.analysis import Analysis, analyse_file, is_test_file
@@ -35,7 +35,7 @@ def load_graph(path: Path, show: Callable[[Analysis], None] | None = report) -> 
     try:
         graph = stored.load_graph(file.read_bytes()) if file.suffix.lower() == ".json" else _compiled(file, show)
     except OSError as error:
-        raise Refusal(f"Can't read {shown_path(file)}: {error.strerror}.", "RATTISH_ARTIFACT_IO_ERROR") from None
+        raise Refusal(unreadable(file, error), "RATTISH_ARTIFACT_IO_ERROR") from None
     except stored.GraphError as error:
         raise Refusal(f"Can't run {shown_path(file)}. {error}", "RATTISH_ARTIFACT_IO_ERROR") from None
     return Loaded(graph, file.parent.resolve(), file)

@@ -21,6 +21,20 @@ def workflow_files(paths: Iterable[Path], suffix: str = ".rattish") -> list[Path
     return list(found.values())
 
 
+def unreadable(file: Path, error: OSError) -> str:
+    """Why a workflow can't be read. If it isn't there, the message names those that are."""
+    message = f"Can't read {shown_path(file)}: {error.strerror}."
+    if not isinstance(error, FileNotFoundError):
+        return message
+    from difflib import get_close_matches
+
+    from rattish_compiler.analysis import is_test_file
+
+    names = [each.name for each in file.parent.glob("*.rattish") if each != file and not is_test_file(each)]
+    near = [shown_path(file.with_name(name)) for name in get_close_matches(file.name, names, cutoff=0)]
+    return f"{message} Did you mean {' or '.join(near)}?" if near else f"{message} `rattish init` starts a workflow."
+
+
 def shown_path(path: Path) -> str:
     """From the current folder, if the path lies under it."""
     absolute, here = Path(os.path.abspath(path)), Path.cwd()

@@ -15,7 +15,7 @@ from rattish_grammar.problems import (
     replacement,
 )
 from rattish_grammar.spans import Span
-from rattish_grammar.spelling import NUMBER, STRING, quote, shown
+from rattish_grammar.spelling import COMPUTED, NUMBER, STRING, quote, shown
 from rattish_grammar.tree import Field, Kind, List, Map, Name, Scalar, Value
 
 _TOKEN = re.compile(
@@ -26,6 +26,7 @@ _ESCAPE = re.compile(
     r'\\(?:["\\/bfnrt]|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u(?![dD][89a-fA-F])[0-9a-fA-F]{4})'
     r"|(?P<wrong>\\u[0-9a-fA-F]{4}|\\.|[\x00-\x1f\ud800-\udfff])"
 )
+_COMPUTED = re.compile(COMPUTED)
 _CONSTANTS = {"true": (Kind.BOOLEAN, True), "false": (Kind.BOOLEAN, False), "null": (Kind.NULL, None)}
 
 
@@ -153,6 +154,12 @@ class _Reader:
         elif text_fits and token.lower() in _CONSTANTS:
             message = f"JSON spells this `{token.lower()}`."
             fix = replacement(f"Write `{token.lower()}`", span, token.lower())
+        elif text_fits and _COMPUTED.match(self._match.string, self._match.start("token")):
+            # Quotes would make it valid, and hand on the words in place of their value.
+            message = (
+                f"JSON holds only fixed values, so {shown(token)} can't be worked out here. In a binding, write "
+                '`object("key", VALUE, …)` or `list(VALUE, …)`. In a field, write `"{{VALUE}}"`.'
+            )
         elif text_fits and (token[0].isalpha() or (token[0] == "'" and len(token) > 1)):
             message = f"In JSON, text such as {shown(token)} stands in double quotes."
             fix = replacement("Use double quotes", span, quote(token.strip("'")))

@@ -13,6 +13,9 @@ STRING = r'"(?:[^"\\\r\n]++|\\[^\r\n])*+"'
 """From quote to quote. The escapes are judged when it is decoded."""
 SELECTOR = rf"(?:\.{WORD}|\[ *+(?:0|-?[1-9][0-9]{{0,14}}|{STRING}) *+\])"
 
+COMPUTED = rf"(?ai:node|input|state|trigger|secret){SELECTOR}|{IDENTIFIER}\("
+"""How a reference or a call begins."""
+
 _IDENTIFIER = re.compile(IDENTIFIER)
 
 

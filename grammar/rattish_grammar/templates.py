@@ -6,7 +6,7 @@ from rattish_grammar.expression_tree import Placeholder, Reference, Selector, Te
 from rattish_grammar.problems import TEMPLATE_INVALID, Mistake, Parsed, Problem, replacement
 from rattish_grammar.references import read_reference
 from rattish_grammar.spans import Span
-from rattish_grammar.spelling import BARE_KEY, SELECTOR, shown
+from rattish_grammar.spelling import BARE_KEY, COMPUTED, SELECTOR, shown
 from rattish_grammar.tree import Kind, Name, Scalar
 
 _PLACEHOLDER = (
@@ -87,6 +87,12 @@ def _malformed(match: re.Match[str], source: Scalar) -> Problem:
     if written == "{{":
         message = (
             "This `{{` opens a placeholder that isn't closed on its line. For the braces themselves, write `{{{{`."
+        )
+        return Problem(TEMPLATE_INVALID, span, message)
+    if re.match(COMPUTED, written[2:].lstrip()):
+        message = (
+            f"{shown(written)} isn't a placeholder, which holds one name or reference. "
+            "Give the expression a name under `with`, and put that name in the braces."
         )
         return Problem(TEMPLATE_INVALID, span, message)
     message = (

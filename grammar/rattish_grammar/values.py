@@ -21,6 +21,7 @@ _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _NEXT_LINE = re.compile(r"(?:\r\n?|\n)([ \t]*+)([^\r\n]*)")
 _ONLY_COMMENT_FOLLOWS = re.compile(rf"{GAP}(?:[#\r\n]|\Z)")
 _STRING = re.compile(STRING)
+_QUOTES_IN_PLACEHOLDERS = re.compile(rf'"(?:\{{\{{ *+{BARE_KEY}{SELECTOR}*+[^{{}}"]*+\}}\}}|\\.|[^"\\])*+"')
 _SPELLING = re.compile(
     rf"(?P<number>{NUMBER})|(?P<duration>[0-9][0-9a-zA-Z]*+|[pP][tT0-9][0-9a-zA-Z.,]*+)"
     rf"|(?P<reference>(?ai:node|input)(?=\[|\.{IDENTIFIER}(?!\w|-\w)){SELECTOR}++"
@@ -108,7 +109,10 @@ class ValueReader:
         if isinstance(raw, Broken):
             return raw
         span = self._span(start, start + len(raw))
-        if string:
+        if string and _QUOTES_IN_PLACEHOLDERS.fullmatch(raw):
+            message = "Inside a quoted string, a placeholder's own quotes are written `\\\"`."
+            fix = replacement("Escape the inner quotes", span, re.sub(r'(?<=[^\\])"(?=.)', r'\\"', raw))
+        elif string:
             message = "A value that opens with a quote must be one string, but here text follows the closing quote."
             fix = _quote_all(raw, span)
         else:

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from rattish.paths import shown_path, workflow_file
+from rattish.paths import shown_path, unreadable, workflow_file
 from rattish.reporting import report
 from rattish_compiler.analysis import analyse_file, is_test_file
 from rattish_compiler.atomic import replacing
@@ -37,7 +37,7 @@ def command(
     try:
         analysis = analyse_file(file)
     except OSError as error:
-        _refuse(f"Can't read `{shown_path(file)}`. {error.strerror}.")
+        _refuse(unreadable(file, error))
     report(analysis)
     if analysis.graph is None:
         raise typer.Exit(1)

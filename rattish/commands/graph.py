@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from rattish.paths import shown_path, workflow_file
+from rattish.paths import shown_path, unreadable, workflow_file
 from rattish.reporting import report
 from rattish_compiler.analysis import analyse_file, is_test_file
 from rattish_compiler.picture.dot import to_dot
@@ -34,7 +34,7 @@ def command(
     try:
         analysis = analyse_file(file)
     except OSError as error:
-        print(f"error: Can't read `{shown_path(file)}`. {error.strerror}.", file=sys.stderr)
+        print(f"error: {unreadable(file, error)}", file=sys.stderr)
         raise typer.Exit(2) from None
     if analysis.graph is None:
         report(analysis)

@@ -17,7 +17,7 @@ def command(
     template: Annotated[
         Template,
         typer.Argument(
-            metavar="[TEMPLATE]",
+            metavar="TEMPLATE",
             help="files: a command for each file. table: a Python function for each row. poll: wait for something.",
         ),
     ] = "files",

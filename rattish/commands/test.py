@@ -9,7 +9,7 @@ import typer
 def command(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH...", help="Test files, or folders to search. By default, this folder."),
+        typer.Argument(metavar="PATH", help="Test files, or folders to search. By default, this folder."),
     ] = None,
     only: Annotated[
         str, typer.Option("--only", "-k", metavar="TEXT", help="Run only the tests whose names hold this text.")
