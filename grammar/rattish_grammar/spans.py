@@ -51,8 +51,10 @@ class LineIndex:
         if line >= len(self.starts):
             return Span(len(self.text), len(self.text))
         start = self.starts[line]
-        line_end = LINE_END.search(self.text, start)
-        return Span(start, line_end.start() if line_end else len(self.text))
+        if line + 1 == len(self.starts):
+            return Span(start, len(self.text))
+        following = self.starts[line + 1]
+        return Span(start, following - (2 if self.text.endswith("\r\n", start, following) else 1))
 
     def line_text(self, line: int) -> str:
         """A line, without its line end."""

@@ -15,6 +15,7 @@ from rattish_compiler.expressions.semantics import (
     select_column,
 )
 from rattish_compiler.expressions.text import Refusal
+from rattish_compiler.terms import Reference
 from rattish_compiler.types import ANY, BOOLEAN, INTEGER, NULL, NUMBER, OBJECT, STRING, Type, list_of, overlap, union
 from rattish_compiler.values import ABSENT, Json
 from rattish_grammar.problems import Fix
@@ -115,7 +116,9 @@ def _negate(operand: float) -> float:
 
 
 def _equality_type(left: Operand, right: Operand) -> Type:
-    if not overlap(left.type, right.type):
+    # A row that is too short has nulls for its last cells.
+    is_cell = any(isinstance(each.term, Reference) and each.term.columns for each in (left, right))
+    if not overlap(left.type, right.type) and not (is_cell and NULL in (left.type, right.type)):
         hint = conversion_hint(left.type, right.type)
         if NULL in (left.type, right.type):
             hint = "To ask whether a value is there, use `exists`."

@@ -21,6 +21,7 @@ from rattish_grammar.tree import List, Map, Scalar, Value
 _A_YEAR = 365 * 86_400
 _ADJUSTS = {name: ["retry-count"] for name in ("retry-if", "retry-backoff", "retry-max-delay")}
 _ADJUSTS["on-limit"] = ["max-iterations", "max-duration"]
+_TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".xlsx")
 _READ_FILES = ("script-path", "prompt-path", "template-path")
 
 
@@ -190,6 +191,12 @@ def _returns(fields: Fields) -> Iterator[Diagnostic]:
     yield from _repeats(fields.draft.block.value("returns"), "name")
 
 
+def _table_name(fields: Fields) -> Iterator[Diagnostic]:
+    path = fields.known("path")
+    if isinstance(path, str) and not path.lower().endswith(_TABLE_ENDINGS):
+        yield fields.refuse("path", f"A table's name says its format, so it ends in {listing(_TABLE_ENDINGS, 'or')}.")
+
+
 _RULES: dict[str, list[Callable[[Fields], Iterator[Diagnostic]]]] = {
     "agent": [_providers, _prompt, _sandbox],
     "approval-gate": [_gate],
@@ -200,4 +207,5 @@ _RULES: dict[str, list[Callable[[Fields], Iterator[Diagnostic]]]] = {
     "mcp-tool": [_sandbox, _tool_arguments],
     "notification": [_requests],
     "python-function": [_returns],
+    "write-table": [_table_name],
 }

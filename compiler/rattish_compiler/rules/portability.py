@@ -38,6 +38,7 @@ _CASE_WARNINGS = {
 }
 _SILENTLY_LOWERED = ("json", "payload", "schema", "output-schema", "default")
 _EXPRESSIONS = ("bindings", "condition", "routes", "expression")
+_OF_TEXT = ("headers", "params")
 _HEADER = ("name", "inputs", "outputs")
 _ON_LOOPS = {
     "timeout": "a loop's `timeout` covers only the reading of its source",
@@ -213,6 +214,8 @@ def _value(value: Value, spec: FieldSpec, owner: str, *, is_nested: bool) -> Ite
                     field.name.key if owner in ("inputs", "outputs") and field.name.key in _SILENTLY_LOWERED else owner
                 )
                 yield from _value(field.value, spec, inner, is_nested=True)
+        case Scalar(kind=Kind.INTEGER | Kind.NUMBER | Kind.BOOLEAN | Kind.NULL) if is_nested and owner in _OF_TEXT:
+            yield _difference(value.span, f"the values of `{owner}` must be text")
         case Scalar(kind=Kind.BLOCK) if is_nested:
             yield _addition(Span(value.span.start, value.span.start + 1), "`|` blocks inside a map or a list")
         case Scalar(kind=Kind.BARE) if "#" in re.sub(r'"[^"]*"|\[.*\]|\{.*\}', "", value.raw):

@@ -83,3 +83,26 @@ def test_python_that_is_not_text_is_said_to_be_unchecked(source):
 
     assert "None" not in found.message
     assert analysed(text, files={"tasks.py": source}).ok
+
+
+def test_a_cell_may_be_compared_with_null_but_other_text_may_not():
+    rows = '{"type": "tabular", "path": "rows.csv"}'
+
+    check(loop("to: a when node.each.output.note != null", source=rows) + command())
+    check(command("to: b when «node.a.output.text != null»") + command(name="b"), "PREDICATE_TYPE_MISMATCH")
+
+
+def test_a_table_that_could_not_be_written_is_refused_before_the_run():
+    check(node("write-table", "path: «out.xls»", "rows: []"), "INVALID_FIELD_VALUE")
+    check(node("write-table", "path: OUT.CSV", "rows: []"))
+
+
+def test_either_branch_of_an_if_may_need_a_default():
+    check(command() + binding('if(true, "", «node.a.output.text»)'), "BINDING_DEFAULT_REQUIRED")
+
+
+def test_the_values_of_an_open_object_must_fit():
+    lists = '{"type": "object", "additionalProperties": {"type": "array"}}'
+    header = f"inputs:\n  lists:\n    schema: {lists}\n    required: true"
+
+    check(node("notification", "with:", "  headers: «input.lists»"), "BINDING_TYPE_MISMATCH", workflow=header)

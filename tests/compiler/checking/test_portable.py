@@ -40,6 +40,7 @@ AFTER_A = command("to: b") + node("write-file", "path: out", "needs: a", "with:"
         (node("file", "path: out/«{{n}}»", "with:", "  n: a"), OTHER),
         (node("notification", "retry:", "  backoff: «1m30s»"), OTHER),
         (node("notification", "retry:", "  «retry_on_statuses»: [503]"), OTHER),
+        (node("notification", "headers:", "  x-page: «1»"), OTHER),
         (node("agent", "provider: codex", "prompt: Hello", "memory: «none»"), OTHER),
         (command("to: b") + command(name="«b»"), "ROUTE_TARGET_AUTO_STARTS"),
     ],
