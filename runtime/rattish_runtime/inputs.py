@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from rattish_compiler.bounds import excess
 from rattish_compiler.expressions.text import with_whole_numbers
 from rattish_compiler.graph import Input, Workflow
 from rattish_compiler.schemas import violation
@@ -54,6 +55,8 @@ def complete_inputs(workflow: Workflow, given: Mapping[str, Json]) -> dict[str, 
         raise _invalid(f"The workflow has no input `{name}`. {_alternatives(name, workflow)}")
     for name, declared in workflow.inputs.items():
         if name in inputs:
+            if problem := excess(inputs[name]):
+                raise _invalid(f"The input `{name}` {problem}.")
             if problem := violation(declared.schema, inputs[name]):
                 reason = "." if is_password(declared) else f": {problem}"
                 raise _invalid(f"The input `{name}` doesn't fit its schema{reason}")

@@ -262,9 +262,14 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write("A1", "name")
-        sheet.write("XFD10000", "stray")
+        sheet.write("CW900001", "stray")
+        sheet.write_blank("XFD1000000", None, book.add_format({"bold": True}))
+        formatted = book.add_worksheet("Formatted")
+        formatted.write_column("A1", ["name", "Ada"])
+        formatted.write_blank("XFD1000000", None, book.add_format({"bold": True}))
 
-    with pytest.raises(NodeError, match="spans over 100,000,000 cells"):
+    assert len(rows_of(tmp_path, "tabular", path="t.xlsx", sheet="Formatted")) == 1
+    with pytest.raises(NodeError, match="reaches to column CW and row 900001, but only 2 of"):
         rows_of(tmp_path, "tabular", path="t.xlsx")
     monkeypatch.setattr("rattish_runtime.tables.workbooks.LARGEST_WORKBOOK", 1000)
     with pytest.raises(NodeError, match="the limit is 1,000"):

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from rattish_compiler.bounds import excess
 from rattish_compiler.expressions.declare import Evaluator, Function, Mismatch, Operand, declarer
 from rattish_compiler.expressions.patterns import all_found, is_found
 from rattish_compiler.expressions.semantics import check_length, identity, number_result, select, select_column
@@ -78,10 +79,13 @@ def _string(x: Json) -> str:
 def _json(text: str) -> Json:
     """The value that a text holds as JSON."""
     try:
-        return msgspec.json.decode(text.removeprefix("\ufeff"))
+        value = msgspec.json.decode(text.removeprefix("\ufeff"))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         reason = str(error).removeprefix("JSON is malformed: ")
         raise Refusal(f"{{}} is not JSON: {reason}", text) from None
+    if problem := excess(value):
+        raise Refusal(f"{{}} {problem}", text)
+    return value
 
 
 @_text("trim", {"text": STRING}, STRING, 'trim("  rat\\n")')
@@ -120,8 +124,9 @@ def _split(text: str, sep: str) -> list[str]:
 @_text("join", {"list": _LIST, "sep": STRING}, STRING, 'join(["a", 2], "-")')
 def _join(items: list[Json], sep: str) -> str:
     """The items as one text, with the separator between them."""
-    check_length(len(sep) * len(items))
-    return sep.join(map(as_text, items))
+    texts = [as_text(item) for item in items]
+    check_length(sum(map(len, texts)) + len(sep) * (len(texts) - 1))
+    return sep.join(texts)
 
 
 @_text("replace", {"text": STRING, "old": STRING, "new": STRING}, STRING, 'replace("a.b.c", ".", "/")')

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from rattish_compiler.bounds import MAX_DEPTH, excess
 from rattish_compiler.text_lines import DataError
 from rattish_compiler.values import Json
 from rattish_runtime.items import Row
@@ -24,11 +25,14 @@ def json_objects(lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
 
 def parse_json(text: str, first_line: int) -> Json:
     try:
-        return _decoder.decode(text)
+        value = _decoder.decode(text)
     except RecursionError:
         raise DataError("this JSON is nested too deeply.", first_line) from None
     except msgspec.DecodeError as error:
         raise _explain(text, first_line, str(error)) from None
+    if len(text) > 2 * MAX_DEPTH and (problem := excess(value)):
+        raise DataError(f"this JSON {problem}.", first_line)
+    return value
 
 
 def _explain(text: str, first_line: int, cause: str) -> DataError:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
 from python_calamine import (
@@ -20,6 +21,7 @@ from python_calamine import (
 from rattish_compiler.table_rows import NumberedRow
 from rattish_compiler.text_lines import DataError
 from rattish_compiler.types import column_key
+from rattish_runtime.tables.sheet_span import refuse_stray_cells
 from rattish_runtime.tables.spellings import StoredNumber
 
 LARGEST_WORKBOOK = 2**30  # bytes, unpacked
@@ -41,6 +43,9 @@ class Sheet:
                     raise DataError(f"there is no {wanted}. The sheets are {', '.join(map(repr, names))}.")
                 self.name = name if name in matching else matching[0]
                 self.passed_over = [] if name else visible[1:]
+                # The reader has the last word on an archive that is laid out in some other way.
+                with suppress(KeyError, ParseError), ZipFile(path) as archive:
+                    refuse_stray_cells(archive, self.name)
                 self._sheet = book.get_sheet_by_name(self.name, load_merged_cells=False)
             self.is_uncalculated = _is_uncalculated(path)
         except PasswordError:
