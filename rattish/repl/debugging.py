@@ -9,6 +9,7 @@ from rattish_runtime.outcomes import Refusal, Verdict
 
 _MOST_LINES = 20
 _LONGEST_VALUE = 300
+_LONGEST_FIELD = 2000
 
 
 def follow(session: Session, advance: Callable[[], Verdict | None]) -> None:
@@ -48,6 +49,8 @@ def show_stop(session: Session, stop: Stop) -> None:
         printer.note(f"Stopped before {stop.place}, of type {stop.node.type}.", "yellow")
     printer.note(stop.remark)
     for name, text in stop.fields.items():
+        # Data can be of any size, but what is about to be run is shown whole.
+        text = text if name == "command" else _brief(text, _LONGEST_FIELD)
         printer.note(f"  {name}: " + text.rstrip("\n").replace("\n", "\n" + " " * (len(name) + 4)))
     for name, value in (
         stop.snapshot.locals.items() if stop.node.type in ("value", "python-function", "workflow") else ()
@@ -55,8 +58,8 @@ def show_stop(session: Session, stop: Stop) -> None:
         printer.note(f"  with {name}: {_brief(printer.line_of(value))}")
 
 
-def _brief(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"
+def _brief(text: str, most: int = _LONGEST_VALUE) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def where(session: Session, _: str) -> None:

@@ -43,8 +43,10 @@ def evaluate(session: Session, text: str) -> None:
             value = required(checked.term)(snapshot)
         except EvaluationError as error:
             raise Refusal(f"{error} {_advice(session, checked.term, snapshot)}".rstrip()) from None
-        type_ = types.type_of(value) if checked.type == types.ANY else checked.type
-        session.printer.value(value, str(type_))
+        # A result may be older than its node's text.
+        actual = types.type_of(value)
+        is_declared = checked.type != types.ANY and types.overlap(actual, checked.type)
+        session.printer.value(value, str(checked.type if is_declared else actual))
 
 
 def show_type(session: Session, text: str) -> None:

@@ -17,7 +17,7 @@ from rattish_compiler.values import ABSENT, EvaluationError, Json
 from rattish_runtime.items import Item
 from rattish_runtime.journal.catalog import find_run
 from rattish_runtime.journal.header import iso_time
-from rattish_runtime.journal.keys import node_at, path_of, scopes_around, split_item
+from rattish_runtime.journal.keys import node_at, path_of, scope_of, scopes_around, split_item
 from rattish_runtime.journal.view import FailedRun, RunView, Scope
 from rattish_runtime.outcomes import Refusal
 from rattish_runtime.scheduler.lineage import Result
@@ -69,7 +69,7 @@ def _stop_at(session: Session, view: RunView, failure: FailedRun) -> Stop:
     scope, node = view.scope(failure.key), node_at(view.graph, path_of(failure.key))
     if node is None:
         raise Refusal(f"The node at {failure.key} has since been taken out of the run's workflow.")
-    snapshot = _snapshot(view, scope, failure.key, node)
+    snapshot = _snapshot(view, scope, failure.key, node, _inputs(view, failure.key) or {})
     is_main, is_in_item = scope.workflow == view.graph.main, failure.key.endswith("]")
     workbook = _workbook(session, view)
     model: Model | None = None
@@ -106,14 +106,28 @@ def _workbook(session: Session, view: RunView) -> Workbook | None:
     return workbook
 
 
-def _snapshot(view: RunView, scope: Scope, key: str, node: Node) -> Snapshot:
+def _inputs(view: RunView, key: str) -> dict[str, Json] | None:
+    """A child's aren't recorded, so they are worked out again. None if what its caller saw isn't on record either."""
+    call = next((level for level in scopes_around(key) if not level.endswith("]")), None)
+    if call is None:
+        return view.inputs
+    scope, caller = view.scope(call), node_at(view.graph, path_of(call))
+    is_in_lost_item = scope_of(call).endswith("]") and not scope.items
+    if caller is None or caller.child is None or is_in_lost_item or (outer := _inputs(view, call)) is None:
+        return None
+    declared, given = view.graph.workflows[caller.child].inputs, _snapshot(view, scope, call, caller, outer).locals
+    defaults = {name: each.default for name, each in declared.items() if each.has_default and name not in caller.locals}
+    return defaults | {name: value for name, value in given.items() if name in declared}
+
+
+def _snapshot(view: RunView, scope: Scope, key: str, node: Node, inputs: dict[str, Json]) -> Snapshot:
     indexes = {
         path_of(level).rpartition("/")[2]: split_item(level)[1]
         for level in scopes_around(key + "/")
         if level.endswith("]")
     }
     snapshot = _Recalled(
-        inputs=scope.inputs,
+        inputs=inputs,
         results={
             name: Result(
                 each.status, ABSENT if each.output is None and each.status != "success" else each.output, each.error, 0

@@ -95,6 +95,9 @@ class Session:
 
     def node_named(self, written: str) -> str:
         name, nodes = written.lower(), self.workbook.analysis.model.nodes
+        stop = self.stop
+        if name not in nodes and stop and stop.model and name in stop.model.nodes and not stop.is_in_workbook:
+            raise Refusal(f"`{name}` belongs to another workflow than the loaded one. To work on it, :load its file.")
         if name not in nodes:
             guesses = "".join(f" Did you mean `{guess}`?" for guess in near_names(name, nodes)[:1])
             raise Refusal(f"No node is named `{written}`.{guesses}")

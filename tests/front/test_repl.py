@@ -417,6 +417,32 @@ def test_open_looks_into_a_failed_item_of_a_past_run():
     assert values(repl(f":open {run} 2\n{look}")) == [[3, 10, 13], "failure"]
 
 
+def test_open_knows_the_inputs_of_a_child_workflow():
+    script = """
+        Node outer:
+          type: loop
+          source:
+            type: list
+            items: [[1], [2, 13]]
+          to: call
+        Node call:
+          type: workflow
+          workflow-path: workflow.rattish
+          with:
+            numbers: node.outer.output.item
+        :catch off
+        :run
+        :open
+        input.numbers
+    """
+    assert values(repl(script, status=1)) == [[2, 13]]
+
+
+def test_a_result_that_is_older_than_its_node_is_shown_with_its_own_type():
+    node = "Node a:\n  type: value\n  with:\n    x: {}\n"
+    assert repl(node.format(1) + ":run\n" + node.format('"text"') + "node.a.output.x\n").stdout == "1 : integer\n"
+
+
 def test_secrets_and_passwords_are_masked_everywhere(monkeypatch):
     monkeypatch.setenv("TOKEN", "t0ken'\"value")
     script = """
