@@ -1,9 +1,11 @@
 """`creates` and `max-duration` in a resume."""
 
 import os
+from functools import partial
 
 import pytest
 
+from rattish_runtime import running
 from rattish_runtime.clock import Clock
 from rattish_runtime.creations import MarkedCreations
 from rattish_runtime.scheduler.ports import Observer
@@ -111,3 +113,14 @@ class TestMaxDuration:
     def test_a_loop_that_failed_for_lack_of_time_gets_it_again(self, rig):
         assert rig.run(self.timed("on-limit: fail")).status == "fail"
         assert rig.resume().outputs["answer"] == 7
+
+
+@pytest.mark.parametrize(("redo", "paced"), [("last", 0), ("send", 4), ("each[2]/send", 1), ("first", 4)])
+def test_a_loops_rate_holds_for_the_items_that_have_work_left(rig, monkeypatch, redo, paced):
+    each = loop("each", "type: count; count: 4", "rate: 1/m", "to: fetch", "then: last")
+    monkeypatch.setattr(running, "Clock", partial(Clock, skips_waits=True))
+    rig.run(workflow(step("first", "to: each"), each, step("fetch", "to: send"), step("send"), step("last")))
+    monkeypatch.setattr(running, "Clock", lambda: clock)
+    clock = Clock(skips_waits=True)
+    rig.resume(redo=(redo,))
+    assert clock.now() // 60 == max(paced - 1, 0)

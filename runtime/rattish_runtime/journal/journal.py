@@ -35,6 +35,7 @@ from rattish_runtime.secrets import Secrets
 if TYPE_CHECKING:
     from rattish_runtime.journal.planning import Plan
     from rattish_runtime.journal.readings import Opener
+    from rattish_runtime.scheduler.lineage import Iteration
     from rattish_runtime.scheduler.runs import NodeRun
 
 _INSERT = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -236,9 +237,11 @@ class Journal(History):
                 column = "key" if table == "loops" else "loop"
                 database.run(f"DELETE FROM {table} WHERE {column} BETWEEN ? AND ? OR {column} = ?", (*bounds, key))
 
-    def is_past(self, iteration_key: str) -> bool:
-        query = "SELECT 1 FROM past WHERE key BETWEEN ? AND ?"
-        return self.resumed and bool(self.database.value(query, starting(iteration_key)))
+    def is_past(self, item: Iteration) -> bool:
+        query = """SELECT min(stamp) > ? FROM past WHERE key BETWEEN ? AND ?
+            AND (SELECT status FROM items WHERE loop = ? AND number = ?) IN ('success', 'failure')"""
+        facts = (item.stamp, *starting(item.key), item.loop.key, item.item.index)
+        return self.resumed and bool(self.database.value(query, facts))
 
     def remake(self, run: NodeRun) -> Remake | None:
         return self.database.value("SELECT how FROM remakes WHERE key = ?", (run.key,)) if self.resumed else None

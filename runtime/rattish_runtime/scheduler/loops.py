@@ -215,7 +215,7 @@ class LoopRun(NodeRun):
             self._reach_limit("max-duration")
             return False
         needs_rested_slot = len(self.open_items) + len(self._resting) >= self.settings.parallel
-        if not self.scheduler.history.is_past(item.key):
+        if not self.scheduler.history.is_past(item):
             due = max(self.plan.next_start, self._resting[0] if needs_rested_slot else now)
             if due > now:
                 self._alarm = self.scheduler.timers.at(min(due, self._closes_at), self._fill_soon, is_pause=True)

@@ -45,8 +45,8 @@ class History:
     def forget_inside(self, run: NodeRun) -> None:
         """A loop or child is about to start afresh: drop the records under `run.key + "/"` and `run.key + "["`."""
 
-    def is_past(self, iteration_key: str) -> bool:
-        """Whether this item got anywhere before the resume, so that no `delay` or `rate` need hold it back."""
+    def is_past(self, item: Iteration) -> bool:
+        """Whether this item is only replayed from its records, so that no `delay` or `rate` need hold it back."""
         return False
 
     def remake(self, run: NodeRun) -> Remake | None:
