@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from rattish.app import build_app
-from tests.compiler.checking.marked import analysed, binding, command, mended, node
+from tests.compiler.checking.marked import analysed, binding, check, command, mended, node
 
 
 @pytest.mark.parametrize("value", ['{"text": node.a.output.text}', "[1, run-id()]", '[secret["TOKEN"]]'])
@@ -13,6 +13,11 @@ def test_a_computed_value_in_json_is_not_turned_into_text(value):
 
     assert "`object(" in problem.message
     assert not problem.fixes
+
+
+@pytest.mark.parametrize("value", ['{"a": «"{{node.a.output.text}}"»}', '[1, {"a": [«"x {{ node.a.status }}"»]}]'])
+def test_a_placeholder_inside_a_json_binding_is_no_silent_text(value):
+    check(command("to: reader") + binding(value), "BINDING_LITERAL_LOOKS_LIKE_REFERENCE")
 
 
 def test_an_expression_in_braces_is_not_turned_into_text():

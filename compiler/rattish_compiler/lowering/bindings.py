@@ -11,7 +11,7 @@ from rattish_compiler.diagnostics.codes.syntax import BINDING_LITERAL_LOOKS_LIKE
 from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.expressions.scope import Checked
 from rattish_compiler.lowering.blocks import Block, unknown_name
-from rattish_compiler.lowering.habits import kept_quotes, meant_as_reference
+from rattish_compiler.lowering.habits import kept_quotes, meant_as_reference, placeholders_inside
 from rattish_compiler.lowering.site import Site
 from rattish_compiler.lowering.values import literal
 from rattish_compiler.terms import Apply, Constant, Term, references
@@ -83,6 +83,8 @@ def _is_modest(type_: types.Type) -> bool:
 
 
 def read_binding(value: Value, site: Site) -> tree.Expression:
+    for placeholder in placeholders_inside(value):
+        site.notes.report(placeholder)
     if isinstance(value, List) and not value.json:
         return _literal_list(value, site)
     if isinstance(value, Scalar) and (warning := kept_quotes(value) or meant_as_reference(value, site.view)):

@@ -156,6 +156,8 @@ def _loop(draft: Draft, world: World) -> Iterator[Diagnostic]:
             yield _difference(source.block.fields["type"].value.span, "an `infinite` loop goes on after a failed item")
         if isinstance(glob := source.block.value("glob"), Scalar) and re.search(r"\{[^{}]*,", glob.text):
             yield _addition(glob.span, "`{a,b}` in a glob")
+        elif isinstance(glob, Scalar) and glob.text.endswith("/"):
+            yield _addition(glob.span, "loops over folders")
 
 
 def _between_nodes(draft: Draft, world: World) -> Iterator[Diagnostic]:

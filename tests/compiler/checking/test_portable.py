@@ -27,6 +27,7 @@ AFTER_A = command("to: b") + node("write-file", "path: out", "needs: a", "with:"
         (loop("«timeout»: 1s"), OTHER),
         (loop(source='{"type": «"list"», "items": []}'), OTHER),
         (loop(source='{"type": "count", "fail-fast": «true»}'), OTHER),
+        (loop(source='{"type": "directory", "path": ".", "glob": «"*/"»}'), OTHER),
         (AFTER_A + "    stdin: node.a.output.«text»", OTHER),
         (command("with:", "  n: «-trigger.events[0].n»"), OTHER),
         (command("with:", "  n: [1][«0»]"), OTHER),
