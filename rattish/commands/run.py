@@ -12,7 +12,7 @@ def command(
     inputs: InputsOption = None,
     events: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Trigger events: a JSON array or JSON lines; - is standard input."),
+        typer.Option(metavar="FILE", help="Trigger events: JSON objects, one a line or in an array; - reads a pipe."),
     ] = None,
     env_file: EnvFileOption = None,
     limit: LimitOption = None,

@@ -44,7 +44,7 @@ class WriteFileOutput(TypedDict):
 
 @node_type("write-file", output=WriteFileOutput)
 class WriteFile(Config):
-    """Creates, replaces or appends to a text file."""
+    """Writes text to a file, in place of its content or after it."""
 
     path: Annotated[PathText, about("The file to write.")]
     content: Annotated[str, about("The text. No newline is added.")] = ""

@@ -108,7 +108,7 @@ class NodeFields(Config, rename=_kebab):
     retry_count: Annotated[Count, about("How many more attempts follow a failure.")] = 0
     retry_delay: Annotated[Duration, about("The wait before the next attempt.")] = 1.0
     retry_backoff: Annotated[
-        float, Meta(ge=1), about("Each wait is the last one times this number, with jitter.", addition=True)
+        float, Meta(ge=1), about("The factor by which the pause grows between attempts, with jitter.", addition=True)
     ] = 1.0
     retry_max_delay: Annotated[Duration | None, about("The longest wait between attempts.", addition=True)] = None
     retry_if: Annotated[
@@ -150,7 +150,7 @@ class Error(TypedDict):
 
 class LoopResult(TypedDict):
     iterations: Annotated[int, about("How many iterations finished, failed ones included.")]
-    failures: Annotated[list[Failure], about("Each failed item's first failure, in source order.")]
+    failures: Annotated[list[Failure], about("One entry for each item that failed, ordered like the items.")]
     stopped_by: Annotated[
         Literal["source", "break", "while", "until", "max-iterations", "max-duration", "failure"],
         about("What ended the loop."),
@@ -176,7 +176,7 @@ class Loop(Config, rename=_kebab):
     while_: Annotated[Condition | None, about("A condition tested before each iteration.", addition=True)] = None
     until: Annotated[Condition | None, about("A condition tested after each iteration.", addition=True)] = None
     parallel: Annotated[Positive | None, _setting("How many items are worked on at once.")] = None
-    tolerate: Annotated[Count | Literal["all"], _setting("How many failed items leave the loop a success.")] = 0
+    tolerate: Annotated[Count | Literal["all"], _setting("How many items may fail before the loop itself does.")] = 0
     max_iterations: Annotated[Positive | None, _setting("The loop ends after this many iterations.")] = None
     max_duration: Annotated[Duration | None, _setting("No iteration opens after this much time.")] = None
     on_limit: Annotated[

@@ -1,7 +1,7 @@
 """Joining a template's pieces so that a value stays data in a URL, a path or a header.
 
-A *base* is a placeholder that is the whole template, or starts it and is followed by `/` (in a URL, or by `?`). It
-is taken as it is. No other value can lead out of the folder, or to another host, than the text before it names.
+A *base* is a leading placeholder with nothing after it, or a `/`, or in a URL a `?`. It is trusted, and goes in
+unchanged. No other value can lead out of the folder, or to another host, than the text before it names.
 """
 
 import re

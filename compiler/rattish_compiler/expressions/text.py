@@ -17,7 +17,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=
 
 
 def as_text(value: Json) -> str:
-    """A string as it is; anything else as compact JSON with sorted keys, and whole numbers without `.0`."""
+    """Strings pass through. Other values become JSON: no spaces, keys in order, whole numbers without `.0`."""
     if type(value) is str:
         return value
     if type(value) is int:

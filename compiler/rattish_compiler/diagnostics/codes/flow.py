@@ -4,9 +4,9 @@ from rattish_compiler.diagnostics.model import error, warning
 
 UNRESOLVED_NODE = error(
     "UNRESOLVED_NODE",
-    what="A route, `needs` or `finally` names a node that the file doesn't declare.",
-    why="The run would have nowhere to go.",
-    mend="Correct the name, or add the node.",
+    what="A route, `needs` or `finally` has a name that no `Node` in this file has.",
+    why="There is nothing to start, or to wait for.",
+    mend="Check the spelling, or write the missing node.",
 )
 DUPLICATE_REQUIREMENT = error(
     "DUPLICATE_REQUIREMENT",
