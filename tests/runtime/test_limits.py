@@ -75,7 +75,11 @@ def test_a_secret_in_a_growing_value_is_needed_and_renewed(rig, monkeypatch):
 def test_a_long_table_takes_less_room_than_its_file_and_can_be_mended(rig):
     rows = [f"{index},{'word ' * 200}end\n" for index in range(2000)]
     rig.write("rows.csv", "id,text\n" + "".join(rows))
-    each = loop("each", "type: tabular; path: rows.csv", "to: work when node.each.output.index < 3")
+    each = loop(
+        "each",
+        "type: tabular; path: rows.csv",
+        'to: work when node.each.output.id == "1" or node.each.output.id == "one"',
+    )
     rig.run(workflow(each, step("work", id="node.each.output.id")), failing={"work:1"})
     assert journal_size(rig) * 1024 < (rig.folder / "rows.csv").stat().st_size / 2
 
