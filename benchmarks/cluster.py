@@ -59,8 +59,13 @@ def main() -> None:
         os.environ["RATTISH_HOME"] = str(folder / "home")
         (folder / "tasks.py").write_text(TASKS)
         for step in "sleep 0.1", "tasks.py:nap":
-            share = 100 * 0.1 / measure(folder, cluster.address, step, 100 * SLOTS, SLOTS).seconds
-            print(f"100 ms items on {SLOTS} slots, `{step}`: {share:.1%} of the ideal throughput (goal: 90%)")
+            here, there = (
+                100 * 0.1 / measure(folder, address, step, 100 * SLOTS, SLOTS).seconds
+                for address in (None, cluster.address)
+            )
+            print(
+                f"100 ms items on {SLOTS} slots, `{step}`: {there:.1%} of the ideal (goal 90%), {here:.1%} without it"
+            )
         for step in "echo hi", "tasks.py:nothing":
             here, there = (measure(folder, address, step, 2000, 1).seconds / 2 for address in (None, cluster.address))
             print(f"One at a time, `{step}`: {there:.2f} ms an item on the cluster, {here:.2f} ms without it")
