@@ -8,7 +8,8 @@ from typing import Annotated, Literal, NoReturn
 
 import typer
 
-type Template = Literal["files", "table", "poll"]
+# No `type` statement, behind which typer would not see the choices.
+Template = Literal["files", "table", "poll"]
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 

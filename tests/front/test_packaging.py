@@ -49,6 +49,15 @@ def test_the_list_of_commands_cuts_no_summary_short():
     assert "..." not in CliRunner().invoke(build_app(COMMANDS), ["--help"]).stdout.partition("Commands:")[2]
 
 
+@pytest.mark.parametrize(("typed", "offered"), [("che", "check"), ("run --dr", "--dry-run"), ("init ta", "table")])
+def test_bash_completion(typed, offered):
+    words = {"COMP_WORDS": f"rattish {typed}", "COMP_CWORD": str(len(typed.split()))}
+
+    result = CliRunner().invoke(build_app(COMMANDS), env={"_RATTISH_COMPLETE": "complete_bash", **words})
+
+    assert result.stdout.split() == [offered]
+
+
 # The standard library picks its own modules by platform, so it is loaded before they are taken away.
 WITHOUT_POSIX = """
 import asyncio, getpass, shutil, subprocess, sys

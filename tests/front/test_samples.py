@@ -149,7 +149,7 @@ def test_init_writes_a_working_project(template, outputs, tmp_path):
 
 
 def test_init_offers_every_template():
-    assert set(get_args(Template.__value__)) == {folder.name for folder in TEMPLATES.iterdir()}
+    assert set(get_args(Template)) == {folder.name for folder in TEMPLATES.iterdir()}
 
 
 @pytest.mark.parametrize("name", ["workflow.test.rattish", "data"])
