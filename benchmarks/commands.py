@@ -1,4 +1,4 @@
-"""Every command on a small and a large workflow, the REPL, the Python API, and one item of each source and node type."""
+"""Every command on a small and a large workflow, the REPL, the API, and one item of each source and node type."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from statistics import median
 import xlsxwriter
 
 import rattish
-from benchmarks.measuring import RATTISH, Command, measure, side_by_side, table, workflow, workshop
+from benchmarks.measuring import BIN, RATTISH, Command, measure, side_by_side, table, workflow, workshop
 
 SIZES = (3, 1000)  # nodes
 ROUNDS = 3
@@ -187,6 +187,7 @@ def time_items(folder: Path) -> None:
 
 if __name__ == "__main__":
     with workshop() as folder:
+        os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"  # a version manager's shim would be timed too
         projects = [project(folder, size) for size in SIZES]
         time_commands(projects)
         time_prompt(folder)

@@ -12,10 +12,10 @@ _CONTAINERS: Final = frozenset({list, dict})
 _PLAIN: Final = _CONTAINERS | {str, int, float, bool, type(None)}
 
 
-def excess(value: Json) -> str | None:
+def excess(value: Json, deepest: int = MAX_DEPTH) -> str | None:
     """What is wrong with the shape of a value, as the end of a sentence about it."""
     level, count = [value], 0
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(deepest + 1):
         kinds = set(map(type, level))
         if kinds.isdisjoint(_CONTAINERS):
             return None
@@ -27,4 +27,4 @@ def excess(value: Json) -> str | None:
         count += len(level)
         if count > MAX_ITEMS:
             return f"has more than {MAX_ITEMS:,} parts"
-    return f"is nested too deeply: the limit is {MAX_DEPTH} levels"
+    return f"is nested too deeply: the limit is {deepest} levels"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 
 from rattish_compiler.graph import Graph
 from rattish_runtime.journal.database import Database
@@ -76,12 +77,23 @@ class Followers:
             JOIN (SELECT '' AS low, '$' AS high UNION SELECT '/', '0' UNION SELECT '[', '[' || {_LAST})
             CROSS JOIN past ON past.key >= level || :id || low AND past.key < level || :id || high
             WHERE path = :path AND past.stamp > causes.stamp AND past.key NOT IN (SELECT key FROM doomed)"""
+        standing = self._standing_paths()
         for (path,) in list(self._database.rows("SELECT DISTINCT path FROM causes")):
-            for follower in self._after(path) - found:
+            if standing <= found:
+                break
+            for follower in (self._after(path) & standing) - found:
                 if self._database.value(query, {"path": path, "id": follower.rpartition("/")[2]}):
                     found.add(follower)
         self._database.run("DROP TABLE causes")
         return sorted(found & self._order.keys(), key=self._order.__getitem__)
+
+    def _standing_paths(self) -> set[str]:
+        """Those with a record that isn't doomed, or with one inside them."""
+        query = """SELECT DISTINCT path FROM past JOIN records USING (stamp)
+            WHERE past.key NOT IN (SELECT key FROM doomed)"""
+        return {
+            outer for (path,) in self._database.rows(query) for outer in accumulate(path.split("/"), "{}/{}".format)
+        }
 
     def _later_in_state_loops(self) -> Iterator[str]:
         """State flows from item to item, so all the items after a repeated one follow it."""

@@ -155,7 +155,7 @@ class _Planner:
         while followers.doom_dependent_loops():
             self._doom_containers()
         notice_mended_files(self.journal)
-        added = [path for path, _ in all_paths(self.graph) if self.old != self.graph and not node_at(self.old, path)]
+        added = [path for path, _ in all_paths(self.graph) if not node_at(self.old, path)]
         redone, following = self._doomed("redo"), followers.finished(added, set(self.counts))
         wholly = [name for name, reach in repeated.items() if reach == "deep"]
         note_remakes(database, self.graph, wholly=wholly, named=named)

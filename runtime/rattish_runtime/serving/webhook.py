@@ -6,7 +6,6 @@ import socket
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
 
 import uvicorn
 from starlette.applications import Starlette
@@ -16,6 +15,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from rattish_compiler.bounds import excess
 from rattish_compiler.text_lines import DataError, decode_text
 from rattish_compiler.values import Json
 from rattish_runtime.journal.header import iso_time
@@ -145,12 +145,8 @@ def _payload(body: bytes) -> Json:
     except DataError as error:
         raise HTTPException(400, error.describe("The body")) from None
     # An event that is accepted must be one that a run can take, or it would block the queue.
-    level: list[Json] = [payload]
-    for _ in range(_DEEPEST):
-        holders = (each.values() if type(each) is dict else each for each in level if type(each) in (dict, list))
-        level = list(chain.from_iterable(holders))
-    if level:
-        raise HTTPException(400, f"The body is nested {_DEEPEST} levels deep, or more.")
+    if problem := excess(payload, _DEEPEST):
+        raise HTTPException(400, f"The body {problem}.")
     return payload
 
 
