@@ -45,6 +45,7 @@ class Summary(Observer):
         self._loops: dict[str, Counter[str]] = {}
         self._groups: dict[tuple[str, str], _Group] = {}
         self._blame = Blame()
+        self._retryable: dict[NodeRun, list[tuple[NodeRun | Iteration, str, Failure]]] = {}
         self._ungrouped = 0
         self._notices: Counter[str] = Counter()
         self._reused = 0
@@ -52,12 +53,17 @@ class Summary(Observer):
 
     def node_finished(self, run: NodeRun, outcome: Outcome | None) -> None:
         self._reused += run.recalled
+        for subject, node, held in self._retryable.pop(run, ()):
+            self._add_failure(subject, node, held, within=run)
         if isinstance(run, LoopRun) and outcome and outcome.status == "success" and outcome.output["failures"]:
             self._has_tolerated |= run.loop.source != "infinite" and not run.loop.state
         if not run.node.allow_fail and (error := self._blame.of_node(run, outcome)):
             self._add_failure(run, run.node.id, error)
         elif outcome and outcome.status == "skipped" and run.node.creates and not run.node.condition:
             self.notice(run, f"`{run.node.id}` was skipped, as what it creates is already there.")
+
+    def retrying(self, run: NodeRun, error: Failure, wait: float) -> None:
+        self._retryable.pop(run, None)
 
     def loop_opened(self, loop: LoopRun) -> None:
         self._loops.setdefault(loop.node.id, Counter())
@@ -71,7 +77,14 @@ class Summary(Observer):
         is_new = text not in self._notices
         self._notices["There were other notices." if is_new and len(self._notices) >= _MOST_NOTICES else text] += 1
 
-    def _add_failure(self, subject: NodeRun | Iteration, node: str, error: Failure) -> None:
+    def _add_failure(
+        self, subject: NodeRun | Iteration, node: str, error: Failure, within: NodeRun | None = None
+    ) -> None:
+        """A failure in a child workflow counts only once no retry of that child can undo it."""
+        inner = within or (subject.loop if isinstance(subject, Iteration) else subject)
+        if caller := next((outer for outer in inner.enclosing() if outer.node.child and outer.node.retry), None):
+            self._retryable.setdefault(caller, []).append((subject, node, error))
+            return
         kind = node, _PARTICULARS.sub("", cause_of(error, self._secrets))
         if kind not in self._groups:
             if len(self._groups) >= _MOST_GROUPS:

@@ -270,3 +270,14 @@ def test_a_dry_run_shows_a_cycle_in_the_order_it_runs(project):
     project(sketch(*lines))
 
     assert planned() == (0, ["fork", "a", "last"])
+
+
+@pytest.mark.parametrize(("needed", "listed"), [(2, 0), (3, 1)])
+def test_the_summary_lists_only_the_last_attempt_of_a_child(project, needed, listed):
+    folder = project(
+        "Node call:\n  type: workflow\n  workflow-path: child.rattish\n  retry-count: 1\n  retry-delay: 1ms"
+    )
+    step = f"Node step:\n  type: bash-command\n  command: echo >> tries && test $(wc -l < tries) = {needed}"
+    (folder / "child.rattish").write_text(source(step, "interface-version: 1"))
+
+    assert rattish("run").stderr.splitlines().count("call/step failed:") == listed
