@@ -28,3 +28,11 @@ def excess(value: Json, deepest: int = MAX_DEPTH) -> str | None:
         if count > MAX_ITEMS:
             return f"has more than {MAX_ITEMS:,} parts"
     return f"is nested too deeply: the limit is {deepest} levels"
+
+
+def excess_of_change(old: Json, new: Json) -> str | None:
+    """The same for a value that follows a sound one. Of a list that has only grown, the new items are looked at."""
+    if new is old or type(new) not in _CONTAINERS:
+        return None
+    has_grown = type(old) is list and type(new) is list and new[: len(old)] == old
+    return excess(new[len(old) :] if has_grown else new)

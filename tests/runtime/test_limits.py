@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rattish_compiler.bounds import MAX_DEPTH, excess
+from rattish_compiler.bounds import MAX_DEPTH, excess, excess_of_change
 from rattish_compiler.expressions import text
 from rattish_compiler.expressions.functions import FUNCTIONS
 from rattish_compiler.values import ABSENT
@@ -92,6 +92,8 @@ def test_the_depth_of_a_value_is_counted_exactly():
     assert excess(json.loads(nested(MAX_DEPTH))) is None
     assert excess({"a": json.loads(nested(MAX_DEPTH))}) == TOO_DEEP
     assert excess({"absent": ABSENT, "list": [[1]]}) is None
+    assert excess_of_change([1], [1, json.loads(nested(MAX_DEPTH))]) == TOO_DEEP
+    assert excess_of_change([1], [json.loads(nested(MAX_DEPTH)), 1]) == TOO_DEEP
 
 
 def test_a_list_that_holds_itself_twice_is_stopped(rig, monkeypatch):

@@ -106,6 +106,8 @@ class Database:
     def _tune(self) -> None:
         # NORMAL survives the death of any process. A power cut can lose the last commits, but never tears one.
         self.script("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000; PRAGMA temp_store = FILE")
+        # In KiB. Pages are mostly read once and in order, so a bigger cache would only take memory.
+        self.script("PRAGMA cache_size = -512; PRAGMA temp.cache_size = -512")
 
     def run(self, statement: str, parameters: Parameters = ()) -> sqlite3.Cursor:
         try:

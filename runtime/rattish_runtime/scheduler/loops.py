@@ -7,7 +7,7 @@ from collections import deque
 from math import inf
 from typing import TYPE_CHECKING
 
-from rattish_compiler.bounds import excess
+from rattish_compiler.bounds import excess_of_change
 from rattish_compiler.terms import Reference
 from rattish_compiler.values import ABSENT, EvaluationError, Json
 from rattish_runtime.items import Feed, Gap
@@ -270,7 +270,7 @@ class LoopRun(NodeRun):
         if plan.update:
             item.state = self.state | {name: read(item) for name, read in plan.update}
             for name, value in item.state.items():
-                if value is not self.state[name] and type(value) in (dict, list) and (problem := excess(value)):
+                if problem := excess_of_change(self.state[name], value):
                     item.state = self.state
                     raise EvaluationError(f"The new `state.{name}` {problem}.")
         if plan.until and plan.until(item):
