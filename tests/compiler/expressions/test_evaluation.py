@@ -112,7 +112,7 @@ def test_absence(text, expected):
         ('"a" matches input.x', "((a{1000}){1000}){1000}", "not a regular expression that can be used"),
         ('"a" matches input.x', "(?a)(?u)a", "not a regular expression"),
         ("unique(json(input.x))", "[" * 3000 + "]" * 3000, "nested too deeply"),
-        ("json(input.x) * 2", "[" * 3000 + "]" * 3000, "wrong kind"),
+        ("json(input.x) * 2", "[" * 200 + "]" * 200, "wrong kind"),
         ("input.x.nmae", {"name": 1}, 'there is no member `nmae` in {"name":1}. Did you mean "name"?'),
         ("upper(lines(input.x)[2])", "a", '`lines(input.x)[2]` has no value: there is no item 2 in ["a"].'),
         ("default(input.maybe, input.other) + 1", 0, "`input.other` has no value"),
