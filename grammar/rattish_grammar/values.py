@@ -110,7 +110,6 @@ class ValueReader:
             return raw
         span = self._span(start, start + len(raw))
         fix: Fix | None
-        fix: Fix | None
         if string and _QUOTES_IN_PLACEHOLDERS.fullmatch(raw):
             message = "Inside a quoted string, a placeholder's own quotes are written `\\\"`."
             fix = replacement("Escape the inner quotes", span, re.sub(r'(?<=[^\\])"(?=.)', r'\\"', raw))

@@ -12,6 +12,7 @@ from rattish_compiler.terms import Reference
 from rattish_compiler.values import ABSENT, EvaluationError, Json
 from rattish_runtime.items import Feed, Gap
 from rattish_runtime.outcomes import Failure, NodeError, Outcome, Refusal, failure, misconfigured
+from rattish_runtime.scheduler.harvest import Harvest
 from rattish_runtime.scheduler.lineage import Iteration, Lineage
 from rattish_runtime.scheduler.loop_settings import LoopSettings, read_settings
 from rattish_runtime.scheduler.plans import NodePlan
@@ -49,9 +50,7 @@ class LoopRun(NodeRun):
         self.state: dict[str, Json] = {}
         self.open_items: dict[Iteration, None] = {}
         self._stamp = cause
-        self._collected: list[tuple[int, dict[str, Json]]] = []
-        self._failures: list[tuple[int, Json, Failure, str | None]] = []
-        self._exports: dict[str, tuple[int, Json]] = {}
+        self._harvest = Harvest(self.loop.collect, lineage.workflow.plan.exported)
         self._resting: deque[float] = deque()  # when each slot that is in its `delay` is free again
 
     def read(self, reference: Reference) -> Json:
@@ -252,16 +251,7 @@ class LoopRun(NodeRun):
             except EvaluationError as error:
                 item.fail(misconfigured(error), self.node.id, item.key[:-1])
         item.status = "failure" if item.failure else "success"
-        if item.failure:
-            entry = {"index": item.item.index, "item": item.item.value, "node": item.failed_node}
-            self._failures.append(
-                (item.position, entry | {"error": item.failure.as_json()}, item.failure, item.failed_key)
-            )
-        for id, part in self.lineage.workflow.plan.exported:
-            name = f"{id}.{part}"
-            value = item.results[id].part(part) if id in item.results else item.exports.get(name, ABSENT)
-            if value is not ABSENT and item.position > self._exports.get(name, (-1,))[0]:
-                self._exports[name] = item.position, value
+        self._harvest.add(item)
 
     def _close_item(self, item: Iteration) -> None:
         """`collect`, `update` and `until`. Nothing is kept unless all three can be evaluated."""
@@ -276,9 +266,7 @@ class LoopRun(NodeRun):
         if plan.until and plan.until(item):
             self._stop("until")
         self.state = item.state
-        if collected:
-            item.collected = collected
-            self._collected.append((item.position, collected))
+        item.collected = collected
 
     # Stopping
 
@@ -332,14 +320,10 @@ class LoopRun(NodeRun):
         self._stop_waiting()
         self.feed.close()
         del self.lineage.loops[self]
-        self._collected.sort(key=lambda entry: entry[0])
-        self._failures.sort(key=lambda entry: entry[0])
         error, can_wait = self._expired or self._error, False
-        if self.failed > self.settings.tolerate and self._failures and not self._expired:
-            _, _, error, self.failed_key = self._failures[0]
-            can_wait = not self.settings.fail_fast
-        exports = {name: value for name, (_, value) in self._exports.items()}
-        outcome = Outcome("failure" if error else "success", self._result(), error, exports)
+        if self.failed > self.settings.tolerate and not self._expired and (first := self._harvest.first_failure()):
+            error, self.failed_key, can_wait = first.error, first.key, not self.settings.fail_fast
+        outcome = Outcome("failure" if error else "success", self._result(), error, self._harvest.exports())
         if self.is_cancelled:
             self.retire()
         elif self._trial_size < inf and (not error or self.node.allow_fail):
@@ -358,9 +342,9 @@ class LoopRun(NodeRun):
 
     def _result(self) -> dict[str, Json]:
         return {
-            **{name: [values[name] for _, values in self._collected] for name in self.loop.collect},
+            **self._harvest.lists(),
             **self.state,
             "iterations": self.finished,
-            "failures": [entry for _, entry, _, _ in self._failures],
+            "failures": self._harvest.failures(),
             "stopped_by": self.stopped_by or "source",
         }
