@@ -3,6 +3,8 @@
 import asyncio
 import json
 import os
+import socket
+import ssl
 import subprocess
 import sys
 from collections import Counter
@@ -87,6 +89,18 @@ def rattish(folder, *arguments, env=None):
     return subprocess.Popen(command, cwd=folder, env=os.environ | (env or {}), text=True, **pipes)
 
 
+def greets(port, *, tls):
+    """Whether a stranger with no certificate gets the greeting with which Dask accepts a connection."""
+    context = ssl.create_default_context()
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    try:
+        plain = socket.create_connection(("127.0.0.1", port), timeout=0.2)
+        with context.wrap_socket(plain) if tls else plain as connection:
+            return bool(connection.recv(1))
+    except OSError:
+        return False
+
+
 def started_items(folder):
     """The item, the worker's process and the command's, for each start."""
     lines = (folder / "started").read_text().splitlines() if (folder / "started").exists() else []
@@ -131,6 +145,10 @@ async def test_output_arrives_as_it_comes_and_cancelling_ends_the_command(tmp_pa
     assert not is_running(pid)
     verdict = await run(tmp_path, cluster.address, nodes + "  timeout: 200ms\n", "node.step.status")
     assert verdict.error.kind == "timeout"
+
+
+def test_a_cluster_without_tls_greets_anyone(cluster):
+    assert any(greets(int(cluster.address.rpartition(":")[2]), tls=False) for _ in range(100))
 
 
 async def test_a_secret_is_in_no_log(tmp_path, cluster, monkeypatch):
@@ -216,7 +234,7 @@ async def test_losing_the_scheduler_leaves_a_resumable_run(tmp_path):
 
 
 @pytest.mark.full
-async def test_a_local_cluster_is_on_loopback_and_dies_with_its_caller(tmp_path):
+async def test_a_local_cluster_is_private_and_dies_with_its_caller(tmp_path):
     write(tmp_path, GATED_LOOP, "node.each.result.numbers")
     caller = rattish(tmp_path, "run", ".", "--cluster", "local")
     await until(lambda: len(started_items(tmp_path)) == 4)
@@ -224,6 +242,9 @@ async def test_a_local_cluster_is_on_loopback_and_dies_with_its_caller(tmp_path)
     coordinator = psutil.Process(caller.pid)
     sockets = [each for process in [coordinator, *coordinator.children()] for each in process.net_connections()]
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+    for port in {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}:
+        assert not greets(port, tls=False)
+        assert not greets(port, tls=True)
     caller.kill()
     caller.communicate()
     await until(lambda: not any(map(is_running, pids)))

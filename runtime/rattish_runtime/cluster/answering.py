@@ -30,9 +30,12 @@ async def cluster_answerer(address: str, local: Answerer, graph: Graph, site: Si
     async with AsyncExitStack() as stack:
         _silence_dask()
         try:
+            security = None  # as Dask's own settings have it
             if address == "local":
-                address = await stack.enter_async_context(local_cluster())
-            client = Client(address, asynchronous=True, set_as_default=False, timeout=CONNECT_TIMEOUT)
+                address, security = await stack.enter_async_context(local_cluster())
+            client = Client(
+                address, security=security, asynchronous=True, set_as_default=False, timeout=CONNECT_TIMEOUT
+            )
             await stack.enter_async_context(client)
         except Exception as error:
             # Dask reports a bad address or certificate with errors of many kinds, its own among them.

@@ -12,7 +12,7 @@ def on_cluster(address: str) -> Delegate:
     """`address` is a Dask scheduler's, or `local`."""
 
     def delegate(local: Answerer, run: Run) -> AbstractAsyncContextManager[Answerer]:
-        for problem in missing_extra("cluster", "distributed"):
+        for problem in missing_extra("cluster", "distributed", "cryptography"):
             raise Refusal(str(problem), problem.failure.code, status=1)
         from rattish_runtime.cluster.answering import cluster_answerer
 
