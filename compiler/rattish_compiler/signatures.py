@@ -50,6 +50,12 @@ class Argument(Struct, frozen=True):
     value_span: Span
 
 
+def source_files(place: str) -> list[str]:
+    """Where in the project the source of `tasks.py` or `package.module` may be."""
+    stem = place.replace(".", "/")
+    return [place] if place.endswith(".py") else [f"{stem}/__init__.py", f"{stem}.py"]
+
+
 def read_signature(source: str, name: str) -> Signature | None:
     """None if the module surely has nothing of that name. Raises `SyntaxError`."""
     names = _module_names(source)

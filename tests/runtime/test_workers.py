@@ -199,3 +199,27 @@ def test_the_workers_program_is_old_python():
     imported = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
     imported += [node.names[0].name for node in ast.walk(tree) if isinstance(node, ast.Import)]
     assert {name.partition(".")[0] for name in imported} <= sys.stdlib_module_names
+
+
+@pytest.mark.parametrize(
+    ("annotation", "fitting", "unfit", "words"),
+    [
+        ("int", 5, "5", '` is "5", not integer'),
+        ("float | None", 5, [], "not number or null"),
+        ("str", "", None, "is null"),
+        ("list[dict[str, int]]", [{"a": 1}], [{}, {"a": 1.5}], '[1]["a"]` is 1.5'),
+        ("Literal['a', 'b']", "a", "c", 'is "c"'),
+        ("Row", {"name": "Remy", "more": 1}, {}, "lacks the member `name`"),
+    ],
+)
+async def test_values_are_held_to_the_annotations(site, annotation, fitting, unfit, words):
+    (site.root / "typed.py").write_text(f"""from typing import Literal, TypedDict
+class Row(TypedDict): name: str
+def takes(value: {annotation}): return value
+def gives(value) -> {annotation}: return value
+""")
+    for name, kind in ("typed.py:takes", "configuration"), ("typed:gives", "output_validation"):
+        assert await call(job(site, value=fitting), name) == fitting
+        refused = await failure(job(site, value=unfit), name)
+        assert refused.kind == kind
+        assert words in refused.message

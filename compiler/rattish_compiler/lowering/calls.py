@@ -112,12 +112,13 @@ class _Definition(Struct, frozen=True):
 
 def _definition(draft: Draft, view: View) -> _Definition | None:
     """The source that should hold the function. It may be absent: a module may be installed, a file made later."""
+    from rattish_compiler.signatures import source_files
+
     written = draft.plain_text("function")
     match = _FUNCTION.fullmatch(written.text) if written else None
     if match is None:
         return None
-    stem = (match["module"] or "").replace(".", "/")
-    for candidate in [match["file"]] if match["file"] else [f"{stem}/__init__.py", f"{stem}.py"]:
+    for candidate in source_files(match["file"] or match["module"]):
         if (source := view.ask(view.world.python_source, candidate)) is not None:
             return _Definition(view.ask(view.world.locate, candidate), source, match["name"])
     return None

@@ -18,6 +18,7 @@ from rattish_runtime.processes.launcher import Launcher, launcher_of
 from rattish_runtime.processes.results import describe_status, exit_code
 from rattish_runtime.processes.roster import WORKER_VARIABLE
 from rattish_runtime.processes.spawning import Launch
+from rattish_runtime.workers.annotated import Annotated
 from rattish_runtime.workers.interpreters import choose_interpreter
 
 RESULT_LIMIT = 4 * STDOUT_LIMIT
@@ -132,6 +133,7 @@ class Pool:
         self._root = site.root
         self._launcher = launcher
         self._idle: dict[tuple[str | None, str], list[Worker]] = defaultdict(list)
+        self._annotated: dict[str, Annotated] = {}
         self._busy = 0
         # Idle workers keep their descriptors, so half are left for commands.
         self._most = max(1, launcher.descriptors.ceiling // 2 // _DESCRIPTORS_EACH)
@@ -149,6 +151,9 @@ class Pool:
         await asyncio.gather(*(worker.retire() for idle in self._idle.values() for worker in idle))
 
     async def call(self, python: str | None, name: str, arguments: dict[str, Json], job: Job) -> Json:
+        if (annotated := self._annotated.get(name)) is None:
+            annotated = self._annotated[name] = Annotated(name, self._root)
+        annotated.check_arguments(arguments)
         idle = self._idle[python, name.rpartition("/")[0]]
         async with self._turns:
             self._busy += 1
@@ -157,11 +162,13 @@ class Pool:
                 while idle and not idle[-1].is_usable:
                     await idle.pop().stop()
                 worker = idle.pop() if idle else await self._start(python)
-                return await worker.call(name, arguments, job)
+                result = await worker.call(name, arguments, job)
             finally:
                 self._busy -= 1
                 if worker:
                     idle.append(worker)
+        annotated.check_result(result)
+        return result
 
     async def _start(self, python: str | None) -> Worker:
         if self._busy + sum(map(len, self._idle.values())) > self._most:
