@@ -312,3 +312,23 @@ def test_no_command_crashes_the_planner(tokens):
     parsed = plan_command(parse_template(command).value)
     assert len(parsed.value.pieces) == len(parsed.value.slots) + 1
     assert all(0 <= problem.span.start <= problem.span.end <= len(command) for problem in parsed.problems)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "if false; then :; elif true --help 2>/dev/null 1>&2; then printf %s {{x}}; fi",
+        'n=$(printf %s {{x}}) 2>/dev/null && printf %s "$n"',
+        "[[ a.png == *.@(jpg|png) ]] && printf %s {{x}}",
+        "h=ff; (( 0x$h == 255 )) && printf %s {{x}}",
+        "n=08; (( 10#$n == 8 )) && printf %s {{x}}",
+    ],
+)
+def test_valid_bash_that_the_parser_would_misread(command):
+    assert bash(command, "a b") == "a b"
+
+
+def test_a_number_with_a_base_keeps_its_text():
+    assert bash("n={{x}}; echo $n $((10#$n))", "010") == "010 10\n"
+    with pytest.raises(EvaluationError, match="arithmetic"):
+        bash("n={{x}}; m=$n; echo $((m))", "a[$(touch ran)]")

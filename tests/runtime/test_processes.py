@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from rattish_compiler.contracts.processes import PythonScript, ShellScript
+from rattish_compiler.values import EvaluationError
 from rattish_runtime.handlers import python_script, shell_script
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.processes import capture, child, ending, launcher, spawning
@@ -306,3 +307,43 @@ def test_a_stranger_that_got_an_orphans_id_is_left_alone(tmp_path, monkeypatch):
         os.close(roster._file)
         assert end_orphans(tmp_path) == end_orphans(tmp_path / "gone") == 0
         assert is_running(stranger.pid)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo $((COUNT))",
+        "[[ $COUNT -eq 10 ]] && echo 10",
+        "let n=COUNT && printenv COUNT",
+        "n=$COUNT; echo $((n))",
+        "echo $((10#$COUNT))",
+        "echo $((${COUNT:-0}))",
+        "cat <<E\n$((COUNT))\nE",
+    ],
+)
+async def test_a_local_is_no_code_in_arithmetic(site, command):
+    assert (await bash(job(site, count="10"), command))["text"] == "10"
+    with pytest.raises(EvaluationError, match=r"\$COUNT"):
+        await bash(job(site, count="a[$(touch ran)]"), command)
+    with pytest.raises(EvaluationError, match=r"\$COUNT"):
+        await bash(job(site), command, env={"COUNT": "a[$(touch ran)]"})
+
+
+@pytest.mark.parametrize("text", ["010", "", "ten"])
+async def test_a_local_that_arithmetic_would_misread_is_refused(site, text):
+    with pytest.raises(EvaluationError, match=r"\$COUNT"):
+        await bash(job(site, count=text), "echo $((COUNT))")
+
+
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        ("echo $((${NAME%px}))", "4px"),
+        ("echo $((16#$NAME - 6))", "0a"),
+        ("echo $((${#NAME}))", "a[1]"),
+        ('echo $(($(printf %s "$(echo "$NAME")" | wc -c)))', "a[1]"),
+        ('[[ `printf %s "$NAME" | wc -c` -eq 4 ]] && echo 4', "a[1]"),
+    ],
+)
+async def test_a_local_that_only_leads_to_a_number_stays_text(site, command, text):
+    assert (await bash(job(site, name=text), command))["text"] == "4"

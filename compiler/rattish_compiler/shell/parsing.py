@@ -4,7 +4,7 @@ Every repair keeps the text's length, so an offset in the tree is an offset in t
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import tree_sitter_bash
@@ -13,9 +13,13 @@ from tree_sitter import Language, Node, Parser
 from rattish_compiler.shell.places import MARK, Document, Word
 from rattish_compiler.shell.plain import KEYWORDS
 
-_REPAIRS = [
+_REPAIRS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"[^\t\n -~]", "Z"),  # marks, and what takes several bytes
     (r"\\[\\$]", "ZZ"),  # the escaped character would seem to act on what follows it
+    (r"(?<=\S )\d>&\d(?=[\s;)])", "    "),  # after another redirection, its number would seem to be a word
+    (r"(?<=[^\s;&|(] )2>/dev/null(?=[\s;)])", " " * 11),  # after an assignment, it would seem to need a command
+    (r"(?<=\d)#(?=\$)|(?<=\b0)x(?=\$)", "+"),  # the base in `$((10#$n))`
+    (r"(?<!\$)@\([\w.*|-]+\)", lambda choice: "Z" * len(choice[0])),  # `*.@(jpg|png)`
     (r"<<<", "<  "),
     (r"<<(?!=)", "< "),
     (r"(?<![<\\])<>", "> "),

@@ -65,6 +65,8 @@ class Places:
         self.documents: list[Document] = []
         self.evaluated: list[Word] = []  # arithmetic, with or without a mark
         self.executed: list[tuple[Word, str]] = []  # code arguments, likewise
+        self.substitutions: list[Word] = []
+        self.assigned: dict[str, list[Word]] = {}  # the values, by variable
 
     def within(self, word: Word) -> list[int]:
         return self.marks[bisect_left(self.marks, word.start) : bisect_left(self.marks, word.end)]

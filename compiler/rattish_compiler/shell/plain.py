@@ -34,8 +34,6 @@ def read_plain(places: Places) -> bool:
     commands = [words for pipeline in pipelines for words in pipeline]
     if not all(words and words[0].text not in KEYWORDS and "=" not in words[0].text for words in commands):
         return False
-    if not places.marks:
-        return True
     for words in commands:
         programs.note_arguments(words, places)
     for pipeline in pipelines:

@@ -16,11 +16,15 @@ from rattish_compiler.values import EvaluationError, Json
 
 # `digits` is a bound of `{1..N}`, which bash expands before variables.
 type Form = Literal["text", "words", "digits", "raw", "raw-in-document"]
-type Demand = Literal["integer", "name", "format"]
+# `inert` is text that arithmetic reads a part of: with no subscript or assignment in it, it can do nothing there.
+type Demand = Literal["integer", "inert", "name", "format"]
 type Quote = Literal["", "'", '"', "$'", "document", "literal-document"]
 
 VARIABLE = "RATTISH_VALUE_"
 _INTEGER = re.compile(r"\s*([+-]?)0*([0-9]{1,19})\s*")
+_ACTIVE = re.compile(r"[\[=]")
+_NOT_INERT = "reaches the shell's arithmetic, so it may hold no `[` or `=`"
+_NOT_INTEGER = "is read as a number by the shell, so it must be an integer of 64 bits"
 _NAME = re.compile(r"[A-Za-z0-9_]*")
 _SPECIAL: dict[Quote, str] = {'"': r'[\\$`"]', "$'": r"[\\']", "document": r"[\\$`]"}
 
@@ -32,6 +36,24 @@ def escape(text: str, quote: Quote) -> str:
     if quote == "'":
         return text.replace("'", r"'\''")
     return text if quote else shlex.quote(text)
+
+
+def _integer(text: str) -> int | None:
+    found = _INTEGER.fullmatch(text)
+    return number if found and -(2**63) <= (number := int(found[1] + found[2])) < 2**63 else None
+
+
+def check_variable(name: str, text: str, demand: Demand) -> None:
+    """Raises `EvaluationError` if arithmetic would misread the variable. Other readers need its text unchanged."""
+    if demand == "inert":
+        rule = _NOT_INERT if _ACTIVE.search(text) else None
+    elif _integer(text) is None:
+        rule = _NOT_INTEGER
+    else:
+        is_octal = re.match(r"\s*[+-]?0+(?:[89]|[1-7]\d)", text)
+        rule = f"can have no leading zero, which means octal unless you write `10#${name}`" if is_octal else None
+    if rule:
+        raise EvaluationError(f"`${name}` {rule}, but it is {shown(text)}.")
 
 
 class Slot(Struct, frozen=True, omit_defaults=True):
@@ -55,11 +77,11 @@ class Slot(Struct, frozen=True, omit_defaults=True):
         if "\0" in text:
             raise self._refusal("can't pass a NUL character to a command", value)
         if self.demand == "integer":
-            found = _INTEGER.fullmatch(text)
-            # Without leading zeros, which bash would read as octal.
-            if not found or not -(2**63) <= (number := int(found[1] + found[2])) < 2**63:
-                raise self._refusal("is read as a number by the shell, so it must be an integer of 64 bits", value)
-            return str(number)
+            if (number := _integer(text)) is None:
+                raise self._refusal(_NOT_INTEGER, value)
+            return str(number)  # without leading zeros, which bash would read as octal
+        if self.demand == "inert" and _ACTIVE.search(text):
+            raise self._refusal(_NOT_INERT, value)
         if self.demand == "name" and not _NAME.fullmatch(text):
             raise self._refusal("names a shell variable, so it may hold only letters, digits and `_`", value)
         if self.demand == "format" and text.startswith("-v"):
@@ -78,6 +100,7 @@ class ShellPlan(Struct, frozen=True, omit_defaults=True):
     written: tuple[str, ...] = ()  # the pieces as the author wrote them, where that differs
     # If the command is one plain call: its words, each made of texts and the numbers of slots.
     call: tuple[tuple[str | int, ...], ...] = ()
+    numbers: tuple[tuple[str, Demand], ...] = ()  # the variables that its arithmetic reads
 
     def fill(self, values: Sequence[Json]) -> Script:
         """Raises `EvaluationError` if a value can't stand in its place."""

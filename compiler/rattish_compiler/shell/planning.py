@@ -9,6 +9,7 @@ from itertools import accumulate
 from rattish_compiler.diagnostics.codes import shell as codes
 from rattish_compiler.diagnostics.model import Code
 from rattish_compiler.shell import variables
+from rattish_compiler.shell.flows import follow_variables
 from rattish_compiler.shell.places import MARK, Place, Places, Word
 from rattish_compiler.shell.plain import plain_call, read_plain
 from rattish_compiler.shell.plan import Form, ShellPlan, Slot, escape
@@ -49,6 +50,7 @@ class _Planner:
                 self._report(codes.SHELL_PLACEHOLDER_UNSAFE, part.span, "A command can't hold a NUL character.")
         if not read_plain(self.places):
             self._parse()
+        numbers = tuple(follow_variables(self.places).items())
         self._warn_of_hidden_locals()
         self._open_documents()
         ranges = {mark for found in _RANGE.finditer(self.skeleton) for mark in self.places.within(_word(found))}
@@ -61,7 +63,8 @@ class _Planner:
         if self.rewrites:
             pieces = tuple("".join(self.rewrites.get(*pair) for pair in enumerate(self.skeleton)).split(MARK))
         call = plain_call(self.skeleton) if all(slot.form in ("text", "words") for slot in slots) else ()
-        return Parsed(ShellPlan(pieces, slots, () if written == pieces else written, call), tuple(self.problems))
+        plan = ShellPlan(pieces, slots, () if written == pieces else written, call, numbers)
+        return Parsed(plan, tuple(self.problems))
 
     def _parse(self) -> None:
         # Importing the parser takes longer than checking a small workflow.
@@ -70,8 +73,7 @@ class _Planner:
         from rattish_compiler.shell.survey import Survey
 
         parse = Parse(Word(0, self.skeleton))
-        if self.placeholders:
-            Survey(self.places).read(parse)
+        Survey(self.places).read(parse)
         if parse.trouble:
             # Raw text may supply what is missing, and a placeholder that this makes unsafe has its own message.
             is_told = any(place.unsafe for place in self.places.at.values())

@@ -1,7 +1,6 @@
 """Works out the places of a command's placeholders from its syntax tree."""
 
 import re
-from collections import defaultdict
 
 from tree_sitter import Node
 
@@ -16,7 +15,6 @@ _EXPANSION_HEAD = re.compile(r"\$\{[!#]?([\w\0]+|.)(?:\[.*?\])?(?P<operator>:(?!
 _OPENER = re.compile(r"\\.|\$\$|\$[({\[]|`", re.DOTALL)
 _CLOSERS = {"$(": ")", "${": "}", "$[": "]", "`": "`"}
 _CLOSERS_TRIED = 50
-_INTEGER_VARIABLES = ("RANDOM", "SRANDOM", "SECONDS", "OPTIND", "HISTCMD")
 _AS_VARIABLE = "Bind the value under `with`, and read it as a variable"
 _UNSURE = f"the shell syntax around it can't be read with certainty. Mend or simplify that. Or: {_AS_VARIABLE.lower()}"
 
@@ -26,13 +24,8 @@ class Survey:
 
     def __init__(self, places: Places) -> None:
         self.places = places
-        self._assigned: dict[str, list[Word]] = defaultdict(list)
 
     def read(self, parse: Parse) -> None:
-        self._walk(parse)
-        self._follow_variables()
-
-    def _walk(self, parse: Parse) -> None:
         places = self.places
         places.documents += parse.documents
         documents = {document.operator: document for document in parse.documents}
@@ -95,6 +88,7 @@ class Survey:
         if word.text.startswith("$(("):
             self.places.note_arithmetic(word)
             return
+        self.places.substitutions.append(word)
         self.places.start_afresh(word)
         # Backticks strip one layer of backslashes before their command is parsed.
         if word.text.lstrip("$ ").startswith("`") and re.search(r'\\[\\`$"\0]|\$\0|<<(?!<)', word.text):
@@ -130,7 +124,8 @@ class Survey:
                 self.places.note_argument(value)
         if values:
             start = parse.piece.start
-            self._assigned[name].append(parse.piece.part(values[0].start - start, values[-1].end - start))
+            assigned = parse.piece.part(values[0].start - start, values[-1].end - start)
+            self.places.assigned.setdefault(name, []).append(assigned)
 
     def _visit_redirect(self, node: Node, parse: Parse, documents: dict[int, Document]) -> None:
         targets = node.children_by_field_name("destination")
@@ -159,32 +154,8 @@ class Survey:
             if not (expansion := _parse_expansion(rest, opener[0])):
                 self.places.note(rest, unsafe=_UNSURE)
                 return
-            self._walk(expansion)
+            self.read(expansion)
             position = expansion.piece.end - body.start
-
-    def _follow_variables(self) -> None:
-        """After `n={{x}}`, `$((n))` and `eval "$n"` are as dangerous as they would be with the placeholder in them."""
-        places = self.places
-        numbers = set(_INTEGER_VARIABLES)
-        has_keys = re.search(r"\b(?:declare|local|typeset) +-\w*A", places.skeleton)
-        for word in places.evaluated:
-            if not (has_keys and word.text.startswith("[")):
-                numbers.update(
-                    re.findall(r"\w+", re.sub(r"(?<!^)\$\((?!\()[^()]*\)|\$\{#\w+|^\$\((?!\().*", "", word.text))
-                )
-        for name in numbers:
-            for value in self._copied_into(name):
-                places.note(value, demand="integer")
-        for word, program in places.executed:
-            expanded = re.sub(r"""\\.|'[^']*'|("(?:[^"\\]|\\.)*")""", lambda part: part[1] or "", word.text)
-            for name in re.findall(r"(?<!\\)\$\{?(\w+)", expanded):
-                for value in self._copied_into(name):
-                    places.note(value, code_of=program)
-
-    def _copied_into(self, name: str) -> list[Word]:
-        """A variable's values, unless a command's output may have replaced them."""
-        values = self._assigned.get(name, [])
-        return [] if any(re.search(r"\$\((?!\()|`", value.text) for value in values) else values
 
 
 def _parse_expansion(rest: Word, opener: str) -> Parse | None:

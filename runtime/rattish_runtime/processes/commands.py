@@ -4,11 +4,12 @@ import errno
 import os
 from collections.abc import Iterator, Mapping
 
-from rattish_compiler.shell.plan import Script
+from rattish_compiler.expressions.text import as_text
+from rattish_compiler.shell.plan import Script, ShellPlan, check_variable
 from rattish_runtime.job import Job, Preflight
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.processes.child import Child, Sink
-from rattish_runtime.processes.environment import LONGEST_ENTRY, encode, node_variables
+from rattish_runtime.processes.environment import LONGEST_ENTRY, encode, exported_as, node_variables
 from rattish_runtime.processes.launcher import Launcher, find_program, launcher_of, missing_bash
 from rattish_runtime.processes.shortcut import Shortcut
 from rattish_runtime.processes.spawning import Launch
@@ -39,6 +40,8 @@ async def start_command(
     launcher = await launcher_of(job.site)
     marker = job.activation_id
     entries = node_variables(job, env, lambda: script.text)
+    if script.plan and script.plan.numbers:
+        _check_numbers(script.plan, job, env)
     text, values = script.text, script.variables
     if script.plan and any(slot.form.startswith("raw") for slot in script.plan.slots):
         # Raw text may hold a secret, and anyone on the machine can read a process's arguments.
@@ -57,6 +60,16 @@ async def start_command(
     arguments = [b"bash", b"-c", encode(text, "The command")]
     launch = Launch(launcher.bash, arguments, launcher.environment | entries, folder or launcher.folder)
     return await launcher.start(launch, marker, stdout, stderr, stdin)
+
+
+def _check_numbers(plan: ShellPlan, job: Job, env: Mapping[str, str]) -> None:
+    """Arithmetic evaluates the text of a variable, so a cell could be code there."""
+    locals_ = {exported_as(local): value for local, value in job.locals.items()}
+    for name, demand in plan.numbers:
+        if name in locals_:
+            check_variable(name, as_text(locals_[name]), demand)
+        elif name in env:
+            check_variable(name, env[name], "inert")  # its author may have written an expression
 
 
 async def _start_through_file(

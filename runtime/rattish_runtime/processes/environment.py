@@ -36,7 +36,7 @@ def encode_argument(text: str, subject: str) -> bytes:
 
 
 @cache
-def _exported_as(local: str) -> str | None:
+def exported_as(local: str) -> str | None:
     return variables.variable_name(local) if variables.is_exported(local) else None
 
 
@@ -50,12 +50,12 @@ def node_variables(job: Job, env: Mapping[str, str], read_script: Callable[[], s
     exported = {
         local: encode(f"{variable}={as_text(value)}", f"The local `{local}`")
         for local, value in job.locals.items()
-        if (variable := _exported_as(local))
+        if (variable := exported_as(local))
     }
     room = _ROOM_FOR_LOCALS
     for local, entry in sorted(exported.items(), key=lambda pair: len(pair[1])):
         if len(entry) <= min(room, LONGEST_ENTRY):
-            entries[_exported_as(local) or local] = entry
+            entries[exported_as(local) or local] = entry
             room -= len(entry)
         elif variables.find_reading(read_script(), local):
             remedy = f"At {len(entry):,} bytes it is too big for the environment. Bind it as `stdin`, or use a file."
