@@ -151,6 +151,13 @@ def test_a_cluster_without_tls_greets_anyone(cluster):
     assert any(greets(int(cluster.address.rpartition(":")[2]), tls=False) for _ in range(100))
 
 
+async def test_a_port_that_stays_silent_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("rattish_runtime.cluster.answering.CONNECT_TIMEOUT", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Refusal, match="Can't connect"):
+        async with asyncio.timeout(30):
+            await run(tmp_path, f"tcp://127.0.0.1:{silent.getsockname()[1]}", GATED_LOOP, "node.each.result.numbers")
+
+
 async def test_a_secret_is_in_no_log(tmp_path, cluster, monkeypatch):
     monkeypatch.setenv("TOKEN", "gorgonzola-42")
     listener = Listener()

@@ -3,6 +3,7 @@
 # Much of Dask has no annotations.
 # mypy: allow-untyped-calls
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -36,13 +37,16 @@ async def cluster_answerer(address: str, local: Answerer, graph: Graph, site: Si
             client = Client(
                 address, security=security, asynchronous=True, set_as_default=False, timeout=CONNECT_TIMEOUT
             )
-            await stack.enter_async_context(client)
+            # Dask waits for ever on a port that is open but silent, as a dashboard's is, or one that expects TLS.
+            async with asyncio.timeout(1.5 * CONNECT_TIMEOUT):
+                await stack.enter_async_context(client)
         except Exception as error:
             # Dask reports a bad address or certificate with errors of many kinds, its own among them.
             advice = (
                 "Give the scheduler's address, such as tcp://10.0.0.5:8786, or `local`. For tls://, set up Dask's TLS."
             )
-            raise refusal(f"Can't connect to a Dask scheduler at {address}: {error}\n{advice}") from None
+            reason = str(error) or "it doesn't answer."
+            raise refusal(f"Can't connect to a Dask scheduler at {address}: {reason}\n{advice}") from None
         fleet = await stack.enter_async_context(Fleet(client, address, site, _binds_secrets(graph, site)))
         yield ClusterAnswerer(fleet, local)
 
