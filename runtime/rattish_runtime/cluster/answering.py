@@ -37,9 +37,10 @@ async def cluster_answerer(address: str, local: Answerer, graph: Graph, site: Si
             client = Client(
                 address, security=security, asynchronous=True, set_as_default=False, timeout=CONNECT_TIMEOUT
             )
+            stack.push_async_exit(client)
             # Dask waits for ever on a port that is open but silent, as a dashboard's is, or one that expects TLS.
             async with asyncio.timeout(1.5 * CONNECT_TIMEOUT):
-                await stack.enter_async_context(client)
+                await client
         except Exception as error:
             # Dask reports a bad address or certificate with errors of many kinds, its own among them.
             advice = (
