@@ -26,6 +26,7 @@ lint: .venv/.dev
 
 reference: .venv/.base
 	$(BIN)/python -m rattish.reference docs/reference
+	$(BIN)/rattish compile --schema -o docs/reference/graph.schema.json
 
 extension:
 	$(MAKE) -C lsp/vscode package

@@ -16,6 +16,7 @@ from rattish.report.printing import plain_refusals
 from rattish.report.wording import harmless
 from rattish_compiler.expressions.text import as_text
 from rattish_runtime.outcomes import Failure, Refusal, Verdict
+from rattish_runtime.processes.spawning import withhold_inherited_descriptors
 from rattish_runtime.running import Delegate, Run
 from rattish_runtime.scheduler.ports import Observer
 from rattish_runtime.secrets import Secrets
@@ -66,6 +67,7 @@ def watchers(
 
 def perform(run: Run, format: Format, limit: int | None = None, cluster: str | None = None) -> int:
     """Returns the exit status."""
+    withhold_inherited_descriptors()
     return asyncio.run(performing(run, format, limit, cluster))
 
 

@@ -39,6 +39,10 @@ class Attempt:
     def activation_id(self) -> str:
         return activation_id(self.site.run_id, self.key)
 
+    @property
+    def is_alone(self) -> bool:
+        return self.run.scheduler.awaits_only_one()
+
     def write(self, channel: Channel, text: str) -> None:
         run = self.run
         if run.deadlines:

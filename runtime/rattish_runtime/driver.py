@@ -9,6 +9,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 
 from rattish_compiler.bounds import excess
@@ -21,8 +22,8 @@ from rattish_runtime.scheduler.core import Scheduler
 from rattish_runtime.scheduler.ports import Observer
 from rattish_runtime.scheduler.runs import NodeRun
 
-# Steps between two looks at signals and pipes, when nodes finish without ever waiting.
-_STEPS_PER_TURN = 400
+# Between two looks at signals and pipes, when nodes finish without ever waiting.
+_SECONDS_PER_TURN = 0.02
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -127,7 +128,8 @@ class Driver:
         scheduler, orders = self.scheduler, self.scheduler.orders
         self._is_pumping = True
         try:
-            for _ in range(_STEPS_PER_TURN):
+            turn_ends = monotonic() + _SECONDS_PER_TURN
+            while monotonic() < turn_ends:
                 while orders:
                     self._obey(*orders.popleft())
                 if not scheduler.step():

@@ -96,6 +96,10 @@ class Job(Protocol):
     def activation_id(self) -> str:
         """Hexadecimal, and the same through retries and resume."""
 
+    @property
+    def is_alone(self) -> bool:
+        """Nothing else in the run is under way or ready, so a handler may block for a few milliseconds."""
+
     def write(self, channel: Channel, text: str) -> None:
         """Pass on a process's output as it comes, unmasked. It counts as progress for `idle-timeout`."""
 

@@ -70,7 +70,7 @@ def test_a_damaged_graph_is_refused(tmp_path, old, new, complaint):
 
 
 def test_the_published_schema_is_current():
-    """To renew it: rattish compile --schema -o docs/reference/graph.schema.json"""
+    """`make reference` renews it."""
     published = Path(__file__).parents[2] / "docs/reference/graph.schema.json"
 
     assert published.read_text() == compile_("--schema").stdout

@@ -281,3 +281,21 @@ def test_the_summary_lists_only_the_last_attempt_of_a_child(project, needed, lis
     (folder / "child.rattish").write_text(source(step, "interface-version: 1"))
 
     assert rattish("run").stderr.splitlines().count("call/step failed:") == listed
+
+
+@pytest.mark.parametrize(
+    "command", ["head -c 300000 /dev/zero", "exec > /dev/null 2>&1; sleep 0.05", "exec > /dev/null; sleep 0.05"]
+)
+def test_a_lone_command_is_waited_for_whenever_its_pipes_close(project, command):
+    project(f"Node work:\n  type: bash-command\n  command: {command}; exit 7")
+
+    error = json.loads(rattish("run", "--format", "json").stdout)["error"]
+
+    assert (error["details"]["exit_code"], len(error["details"]["stdout"])) == (7, 300000 * command.startswith("head"))
+
+
+def test_a_command_inherits_no_stray_descriptor(project):
+    with open(os.devnull) as stray:
+        project(f"Node work:\n  type: bash-command\n  command: test ! -e /dev/fd/{stray.fileno()}")
+
+        assert rattish("run", pass_fds=[stray.fileno()]).returncode == 0

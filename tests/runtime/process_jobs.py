@@ -41,6 +41,7 @@ def job(site, **locals_):
         node=Node("step", "bash-command"),
         locals={name.replace("_", "-"): value for name, value in locals_.items()},
         activation_id=os.urandom(8).hex(),
+        is_alone=True,
         write=write,
         notice=notices.append,
         printed=printed,

@@ -170,6 +170,8 @@ def _call_in(loop: asyncio.AbstractEventLoop, call: Callable[..., object], *argu
 class RemoteJob:
     """As much of a `Job` as the process and Python handlers use."""
 
+    is_alone = False
+
     def __init__(self, start: messages.Start, site: Site, host: Host) -> None:
         self.site = site
         self.node = start.node

@@ -25,7 +25,14 @@ async def run(config: BashCommand, job: Job) -> dict[str, Json]:
     folder = None if config.working_dir is None else str(resolve_path(job.site.root, config.working_dir))
     streams = Streams(job)
     child = await start_command(
-        config.command, job, streams.stdout, streams.stderr, stdin=input_of(config), env=config.env, folder=folder
+        config.command,
+        job,
+        streams.stdout,
+        streams.stderr,
+        stdin=input_of(config),
+        env=config.env,
+        folder=folder,
+        is_alone=job.is_alone,
     )
     status = await child.wait()
     check_lengths(config.command, streams.stderr.text)

@@ -2,14 +2,18 @@
 
 import asyncio
 import os
+import select
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from time import sleep
 
 type Sink = Callable[[bytes], None]  # given what arrives, and then `b""`
 
 CHUNK = 16 * os.sysconf("SC_PAGESIZE")  # all that a pipe holds
-_FIRST_POLL = 0.0002
+_MOMENT_MS = 3
+_NAP = 0.000001  # the system rounds it up, to some 50 µs
+_NAPS = 4
 _SLOWEST_POLL = 0.02
 _open_process: Callable[[int], int] | None = getattr(os, "pidfd_open", None)
 
@@ -23,7 +27,7 @@ class Child:
     def __init__(self, pid: int, sinks: dict[int, Sink], on_end: Callable[[Child], None]) -> None:
         self.pid = pid
         self.status: int | None = None  # negative for a signal
-        self._loop = loop = asyncio.get_running_loop()
+        self._loop = asyncio.get_running_loop()
         self._sinks = sinks
         self._on_end = on_end
         self._waiters: list[asyncio.Future[None]] = []
@@ -33,9 +37,26 @@ class Child:
         self._input: int | None = None
         self._exit_watch: int | None = None
         self._exit_poll: asyncio.TimerHandle | None = None
+        self._is_watched = False
         self.stdout = next(iter(sinks))
-        for descriptor in sinks:
-            loop.add_reader(descriptor, self._read, descriptor)
+
+    def watch(self, *, at_once: bool) -> None:
+        """Take its output from now on.
+
+        `at_once` holds up the event loop for a moment, to wait for the pipes to close. A command that ends in that time
+        is spared three turns of the loop, and being interrupted at each write.
+        """
+        if at_once:
+            for descriptor in list(self._sinks):
+                closing = select.poll()
+                closing.register(descriptor, select.POLLHUP)
+                if not closing.poll(_MOMENT_MS):
+                    break
+                while descriptor in self._sinks:
+                    self._read(descriptor)
+        self._is_watched = True
+        for descriptor in self._sinks:
+            self._loop.add_reader(descriptor, self._read, descriptor)
 
     def feed(self, descriptor: int, data: bytes) -> None:
         """Write `data` as fast as the process takes it, and then close the descriptor."""
@@ -97,7 +118,7 @@ class Child:
     def _read(self, descriptor: int) -> None:
         data = os.read(descriptor, CHUNK)
         self._deliver(descriptor, data)
-        if not data and not self._sinks and not self._reap():
+        if not data and not self._sinks and not self._reap_if_exiting():
             self._watch_exit()
 
     def _drain(self, descriptor: int) -> None:
@@ -112,7 +133,8 @@ class Child:
         sink = self._sinks[descriptor]
         if not data:
             del self._sinks[descriptor]
-            self._loop.remove_reader(descriptor)
+            if self._is_watched:
+                self._loop.remove_reader(descriptor)
             os.close(descriptor)
         try:
             sink(data)
@@ -146,15 +168,25 @@ class Child:
                 self._exit_watch = _open_process(self.pid)
                 self._loop.add_reader(self._exit_watch, self._notice_exit)
                 return
-        self._poll_exit(_FIRST_POLL)
+        self._poll_exit(self._loop.time())
 
     def _notice_exit(self) -> None:
         self._stop_watching()
-        self._poll_exit(_FIRST_POLL)
+        self._poll_exit(self._loop.time())
 
-    def _poll_exit(self, pause: float) -> None:
+    def _poll_exit(self, since: float) -> None:
         if not self._reap():
-            self._exit_poll = self._loop.call_later(pause, self._poll_exit, min(pause * 2, _SLOWEST_POLL))
+            pause = min((self._loop.time() - since) / 8, _SLOWEST_POLL)
+            self._exit_poll = self._loop.call_later(pause, self._poll_exit, since)
+
+    def _reap_if_exiting(self) -> bool:
+        """Its pipes usually close an instant before it can be reaped, and the loop's shortest sleep is far longer."""
+        for _ in range(_NAPS):
+            if self._reap():
+                return True
+            # It may need our core to finish on, and yielding doesn't hand that to another session.
+            sleep(_NAP)
+        return self._reap()
 
     def _stop_watching(self) -> None:
         if self._exit_watch is not None:

@@ -36,6 +36,7 @@ async def start_command(
     stdin: bytes = b"",
     env: Mapping[str, str] = {},
     folder: str | None = None,
+    is_alone: bool = False,
 ) -> Child:
     launcher = await launcher_of(job.site)
     marker = job.activation_id
@@ -54,12 +55,12 @@ async def start_command(
         shortcut = await Shortcut.of(job, launcher)
         try:
             if launch := await shortcut.launch(call, entries):
-                return await launcher.start(launch, marker, stdout, stderr, stdin)
+                return await launcher.start(launch, marker, stdout, stderr, stdin, is_alone=is_alone)
         except OSError:
             pass  # Bash runs a script that has no `#!`, and has its own words for a program that it can't start.
     arguments = [b"bash", b"-c", encode(text, "The command")]
     launch = Launch(launcher.bash, arguments, launcher.environment | entries, folder or launcher.folder)
-    return await launcher.start(launch, marker, stdout, stderr, stdin)
+    return await launcher.start(launch, marker, stdout, stderr, stdin, is_alone=is_alone)
 
 
 def _check_numbers(plan: ShellPlan, job: Job, env: Mapping[str, str]) -> None:

@@ -5,7 +5,6 @@ import errno
 import os
 import shutil
 from collections import deque
-from contextlib import suppress
 from functools import cached_property
 from typing import Self
 
@@ -59,17 +58,23 @@ class Launcher:
             return os.fsencode(found)
         raise missing_bash()
 
-    async def start(self, launch: Launch, marker: str, stdout: Sink, stderr: Sink, stdin: bytes = b"") -> Child:
-        """Start a command. If the system has no room for it, wait until another has ended."""
+    async def start(
+        self, launch: Launch, marker: str, stdout: Sink, stderr: Sink, stdin: bytes = b"", *, is_alone: bool = False
+    ) -> Child:
+        """Start a command. If the system has no room for it, wait until another has ended.
+
+        One that `is_alone` in the run may have ended when this returns.
+        """
         try:
             while True:
                 try:
-                    child = self.start_now(launch, marker, stdout, stderr, stdin)
+                    child = self._spawn(launch, marker, stdout, stderr, stdin)
                 except OSError as error:
                     if error.errno not in (errno.EMFILE, errno.ENFILE, errno.EAGAIN) or not self._commands:
                         raise
                 else:
                     self._commands.add(child)
+                    child.watch(at_once=is_alone and not stdin)
                     return child
                 self._waiting.append(turn := asyncio.get_running_loop().create_future())
                 await turn
@@ -77,7 +82,12 @@ class Launcher:
             self._call_next()
             raise
 
-    def start_now(self, launch: Launch, marker: str, stdout: Sink, stderr: Sink, stdin: bytes = b"") -> Child:
+    def start_now(self, launch: Launch, marker: str, stdout: Sink, stderr: Sink) -> Child:
+        child = self._spawn(launch, marker, stdout, stderr, b"")
+        child.watch(at_once=False)
+        return child
+
+    def _spawn(self, launch: Launch, marker: str, stdout: Sink, stderr: Sink, stdin: bytes) -> Child:
         """`marker` is the value of one of the roster's variables in the process's environment."""
         place = self._roster.reserve(marker)
         ours: list[int] = []
@@ -108,9 +118,7 @@ class Launcher:
     def _forget(self, child: Child) -> None:
         self._commands.discard(child)
         self._call_next()
-        # A place that stays is only checked in vain.
-        with suppress(OSError):
-            self._roster.clear(self._places.pop(child))
+        self._roster.clear(self._places.pop(child))
 
     def _call_next(self) -> None:
         while self._waiting:

@@ -4,7 +4,9 @@ Invariant: a place is written before its process starts, and cleared after it ha
 as its runner lives. It needs no `fsync`: when the machine goes down, so do the processes.
 """
 
+import errno
 import fcntl
+import mmap
 import os
 import struct
 import time
@@ -20,6 +22,7 @@ WORKER_VARIABLE = "RATTISH_WORKER_ID"
 _FORMAT = 1
 _PLACE = struct.Struct("<qd112s")
 _EMPTY = bytes(_PLACE.size)
+_PLACES_AT_ONCE = 32
 
 
 class Entry(Struct, frozen=True):
@@ -37,24 +40,37 @@ class Roster:
         self._path = folder / (_prefix() + os.urandom(6).hex())
         self._file = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         fcntl.flock(self._file, fcntl.LOCK_EX)
-        self._size = 0
+        self._places: mmap.mmap | None = None  # mapped, which spares each command three system calls
         self._free: list[int] = []
 
     def reserve(self, marker: str) -> int:
-        place = self._free.pop() if self._free else self._size
-        self._size = max(self._size, place + _PLACE.size)
+        if not self._free:
+            self._grow()
+        place = self._free.pop()
         self.enter(place, 0, marker)
         return place
 
+    def _grow(self) -> None:
+        size = len(self._places) if self._places else 0
+        # Written, so that a full disk is an error now, and not a signal later.
+        added = os.pwrite(self._file, _EMPTY * _PLACES_AT_ONCE, size) // _PLACE.size * _PLACE.size
+        if not added:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._path)
+        self._places = mmap.mmap(self._file, size + added, trackfd=False)
+        self._free += range(size, size + added, _PLACE.size)
+
     def enter(self, place: int, session: int, marker: str) -> None:
-        os.pwrite(self._file, _PLACE.pack(session, time.time(), marker.encode()), place)
+        assert self._places is not None
+        _PLACE.pack_into(self._places, place, session, time.time(), marker.encode())
 
     def clear(self, place: int) -> None:
         self._free.append(place)
-        os.pwrite(self._file, _EMPTY, place)
+        assert self._places is not None
+        self._places[place : place + _PLACE.size] = _EMPTY
 
     def close(self) -> None:
         self._path.unlink(missing_ok=True)
+        self._places = None
         os.close(self._file)
 
 

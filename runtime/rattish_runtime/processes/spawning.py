@@ -7,10 +7,12 @@ import os
 import resource
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from msgspec import Struct
 
 _SPARE_DESCRIPTORS = 8
+_must_close_descriptors = True
 _fork_exec: Callable[..., int] = _posixsubprocess.fork_exec
 
 
@@ -42,6 +44,17 @@ def _spawn_portably(launch: Launch, stdin: int, stdout: int, stderr: int) -> int
     return process.pid
 
 
+def withhold_inherited_descriptors() -> None:
+    """For a process that is ours alone. Python opens none that is inherited, so no child need then search for any."""
+    global _must_close_descriptors
+    with suppress(FileNotFoundError):
+        for number in map(int, os.listdir("/proc/self/fd")):
+            with suppress(OSError):  # the listing's own
+                if number > 2:
+                    os.set_inheritable(number, False)
+        _must_close_descriptors = False
+
+
 def _spawn_directly(launch: Launch, stdin: int, stdout: int, stderr: int) -> int:
     """The call that `Popen` makes, without the Python around it, which costs a seventh of a short command.
 
@@ -53,7 +66,7 @@ def _spawn_directly(launch: Launch, stdin: int, stdout: int, stderr: int) -> int
             kept = tuple(sorted((complaint, *launch.inherited)))
             environment = list(launch.environment.values())
             pid = _fork_exec(
-                *(launch.arguments, (launch.executable,), True, kept, launch.folder, environment),
+                *(launch.arguments, (launch.executable,), _must_close_descriptors, kept, launch.folder, environment),
                 *(stdin, -1, -1, stdout, -1, stderr, complaints, complaint),
                 *(True, True, -1, None, None, None, -1, None),
             )

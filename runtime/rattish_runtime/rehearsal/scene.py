@@ -21,6 +21,7 @@ class Scene:
     node: Node
     key = activation_id = ""
     attempt = fallbacks = 0
+    is_alone = False
     last_error: Failure | None = None
 
     def __init__(self, site: Site, events: Sequence[Json], known: Mapping[tuple[str, str], Json]) -> None:

@@ -99,6 +99,9 @@ class Scheduler:
             return False
         return True
 
+    def awaits_only_one(self) -> bool:
+        return self.awaited == 1 and not self._ready and not self._replays
+
     def succeed(self, run: NodeRun, answer: Json) -> None:
         """Even a cancelled attempt may have succeeded, and is then recorded, so that it isn't repeated."""
         self.awaited -= 1
