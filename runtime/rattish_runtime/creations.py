@@ -9,7 +9,8 @@ A marker never stands for that older file, so it is moved away before there is o
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
@@ -36,13 +37,13 @@ class MarkedCreations(Creations):
     def _marker(self, path: Path) -> Path:
         return self._markers / blake2b(os.fsencode(path), digest_size=16).hexdigest()
 
+    def place(self, path: str) -> Path:
+        with _preparing(path):
+            return resolve_path(self._root, path)
+
     def claim(self, path: str, *, anew: bool = False) -> Literal["claimed", "exists", "busy"]:
-        try:
-            return self._claim(path, resolve_path(self._root, path), anew)
-        except OSError as error:
-            raise EvaluationError(f"`creates` can't prepare {path}: {error.strerror}.") from None
-        except (NodeError, Refusal) as error:
-            raise EvaluationError(f"`creates` can't prepare its path. {error}") from None
+        with _preparing(path):
+            return self._claim(path, self.place(path), anew)
 
     def _claim(self, written: str, path: Path, anew: bool) -> Literal["claimed", "exists", "busy"]:
         if path in self._making:
@@ -94,6 +95,16 @@ class MarkedCreations(Creations):
                     _remove(_older(target))
                 marker.unlink()
                 _bring_back(target)
+
+
+@contextmanager
+def _preparing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EvaluationError(f"`creates` can't prepare {path}: {error.strerror}.") from None
+    except (NodeError, Refusal) as error:
+        raise EvaluationError(f"`creates` can't prepare its path. {error}") from None
 
 
 def _older(path: Path) -> Path:

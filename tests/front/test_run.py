@@ -211,10 +211,12 @@ def test_a_node_that_is_skipped_for_its_path_makes_no_run(project):
     assert rattish("run").returncode == 0
 
 
-def test_a_child_may_create_the_path_that_its_caller_creates(project):
+@pytest.mark.parametrize("spelling", ["./made", "{folder}/made", "link/made"])
+def test_a_child_may_create_the_path_that_its_caller_creates(project, spelling):
     folder = project(sketch("call | type: workflow | workflow-path: child.rattish | creates: made"))
     once_failing = "command: echo try >> made; test -e tried || ! touch tried | retry-count: 1 | retry-delay: 1ms"
-    child = sketch(f"make | type: bash-command | {once_failing} | creates: ./made")
+    child = sketch(f"make | type: bash-command | {once_failing} | creates: {spelling.format(folder=folder)}")
+    (folder / "link").symlink_to(".")
     (folder / "child.rattish").write_text(source(child, "interface-version: 1"))
 
     assert rattish("run").returncode == 0

@@ -282,6 +282,27 @@ def test_max_runs_allows_exactly_so_many_and_finally_besides(field, header):
     assert (run.keys, run.verdict.error.code) == (["a", "a#1", "a#2", "tidy"], "RATTISH_RUN_LIMIT_EXCEEDED")
 
 
+ENDLESS = 'ever | type: loop | source: {"type": "infinite"}'
+
+
+@pytest.mark.parametrize(
+    ("lines", "status"),
+    [
+        (["a | if: false | to: a"], "fail"),
+        ([f"{ENDLESS} | to: a", "a | if: false"], "fail"),
+        ([f"{ENDLESS} | to: a when 1 > 2", "a"], "fail"),
+        ([f"{ENDLESS} | max-iterations: 50 | to: a", "a | if: false"], "pass"),
+        ([f"{ENDLESS} | until: node.ever.output.index == 10 | to: a", "a | if: false"], "pass"),
+    ],
+)
+def test_max_runs_ends_passes_that_start_nothing(monkeypatch, lines, status):
+    monkeypatch.setattr("rattish_runtime.scheduler.workflows._MOST_IDLE_PASSES", 20)
+    run = simulate(sketch(*lines), header="max-runs: 3")
+
+    assert (run.keys, run.verdict.status) == ([], status)
+    assert status == "pass" or run.verdict.error.code == "RATTISH_RUN_LIMIT_EXCEEDED"
+
+
 def test_a_child_has_no_trigger_events():
     child = sketch("work | if: len(trigger.events) > 0")
     nodes = sketch("call | type: workflow | workflow-path: child.rattish")

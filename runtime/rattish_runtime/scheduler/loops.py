@@ -33,6 +33,7 @@ class LoopRun(NodeRun):
     is_cut_short = False  # by a break of a loop around it, so `then` isn't followed
     taken = opened = finished = failed = 0
     _error: Failure | None = None  # the loop's own, as opposed to an item's
+    _is_endless = False
     _is_exhausted = False
     _is_trial_over = False
     _is_filling = False
@@ -77,7 +78,8 @@ class LoopRun(NodeRun):
     def _prepare(self) -> None:
         # State first: if a setting is wrong, the failed loop's result still has it.
         self.state = {name: read(self) for name, read in self.plan.loop.state}
-        self.settings = read_settings(self.plan, self)
+        self.settings = settings = read_settings(self.plan, self)
+        self._is_endless = self.loop.source == "infinite" and settings.max_iterations == settings.max_duration == inf
         super()._prepare()
 
     def attempt_succeeded(self, answer: Feed) -> None:
@@ -188,6 +190,8 @@ class LoopRun(NodeRun):
             return None
         if is_at_limit:
             self._reach_limit("max-iterations")
+            return None
+        if self._is_endless and not self.lineage.workflow.admit_pass(self, self.opened):
             return None
         return item, targets
 

@@ -1,5 +1,6 @@
 """All that the scheduler is handed from outside. The base classes here do nothing, and remember nothing."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -63,6 +64,10 @@ class Creations:
     def of(self, run: NodeRun) -> Creations:
         """Who looks after this run's path. In a test, that depends on whether the node is mocked."""
         return self
+
+    def place(self, path: str) -> Path:
+        """The same for every spelling of one path. May raise `EvaluationError`."""
+        return Path(path)
 
     def claim(self, path: str, *, anew: bool = False) -> Literal["claimed", "exists", "busy"]:
         """`busy` means that another attempt is making it right now. May raise `EvaluationError`.

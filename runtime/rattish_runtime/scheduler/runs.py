@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from os.path import normpath
 from typing import TYPE_CHECKING, Literal
 
 from rattish_compiler.contracts.declare import Config
@@ -90,6 +89,8 @@ class NodeRun:
         occurrence = lineage.occurrences.get(id, 0)
         lineage.occurrences[id] = occurrence + 1
         self.key = f"{lineage.key}{id}#{occurrence}" if occurrence else lineage.key + id
+        if occurrence and not lineage.workflow.admit_pass(self, occurrence):
+            return
         record = self.scheduler.history.recall(self)
         if record is not None and record.stamp > self.cause:
             self._recall(record)
@@ -130,13 +131,14 @@ class NodeRun:
         path = self.plan.creates(self)
         if not isinstance(path, str):
             raise EvaluationError(f"`creates` must be a path, but is {shown(path)}.")
+        creations = self.scheduler.creations.of(self)
         for outer in self.enclosing():
-            if outer._created is not None and normpath(outer._created) == normpath(path):
+            if outer._created is not None and creations.place(outer._created) == creations.place(path):
                 # It is being made for that node, so to wait for it would be to wait for ever.
                 self._creates_for = outer
                 return "claimed"
         remake = self.scheduler.history.remake(self)
-        claim = self.scheduler.creations.of(self).claim(path, anew=remake == "anew")
+        claim = creations.claim(path, anew=remake == "anew")
         if claim == "exists" and remake == "within":
             return "claimed"
         if claim == "claimed":

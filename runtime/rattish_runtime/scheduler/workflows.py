@@ -18,6 +18,8 @@ from rattish_runtime.scheduler.timers import Timer
 if TYPE_CHECKING:
     from rattish_runtime.scheduler.core import Scheduler
 
+_MOST_IDLE_PASSES = 100_000
+
 
 class _TopLineage(Lineage):
     def fail(self, error: Failure, node: str, key: str, *, can_wait: bool = False) -> None:
@@ -133,6 +135,14 @@ class WorkflowRun:
         else:
             self.started += 1
         return True
+
+    def admit_pass(self, run: NodeRun, passes: int) -> bool:
+        """A pass of an endless loop or a cycle that starts no node makes no run, yet `max-runs` has to end it."""
+        limit = self.workflow.max_runs
+        if limit is None or passes < limit + _MOST_IDLE_PASSES:
+            return True
+        cause = f"`{run.node.id}` has gone round {passes:,} times, mostly with every node skipped"
+        return self._refuse(run, f"{cause}, and the workflow's max-runs is {limit}.")
 
     def _refuse(self, run: NodeRun, message: str) -> bool:
         self.abort(failure("budget", message, "RATTISH_RUN_LIMIT_EXCEEDED"), run.key)
