@@ -6,13 +6,16 @@ from rich.text import Text
 
 from rattish.display.progress import Gauge
 
-_NARROWEST_FOR_BARS = 70
+_NARROWEST_BAR, _WIDEST_BAR = 5, 30
+_ROOM_FOR_A_NAME = 20
 
 
 def draw(gauges: list[Gauge], *, has_colour: bool) -> list[str]:
     console = Console(stderr=True, color_system="standard" if has_colour else None)
     label_width = min(max((len(gauge.label) for gauge in gauges), default=0), console.width // 3)
-    bar_width = min(console.width // 6, 30) if console.width >= _NARROWEST_FOR_BARS else 0
+    # The bar gives way to the item's name, in steps so that it doesn't twitch as the figures change.
+    room = console.width - label_width - max((len(gauge.figures) for gauge in gauges), default=0) - _ROOM_FOR_A_NAME
+    bar_width = max(0, min(console.width // 6, _WIDEST_BAR, room - room % _NARROWEST_BAR))
     with console.capture() as captured:
         for gauge in gauges[: max(1, console.height - 2)]:
             line = Text(gauge.label, "bold", overflow="ellipsis")

@@ -11,6 +11,8 @@ import pexpect
 import psutil
 import pytest
 
+from rattish.display.bars import draw
+from rattish.display.progress import Gauge
 from tests.workflows import sketch, source
 
 RATTISH = [sys.executable, "-m", "rattish"]
@@ -205,6 +207,17 @@ def test_a_terminal_gets_a_live_bar_with_the_items_name(project):
     assert terminal.wait() == 0
 
 
+@pytest.mark.parametrize("columns", [80, 100, 200])
+def test_the_bar_gives_way_to_the_items_name(monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    figures = "230/4,000 done, 3 failed, 8 running, 61/s, 62 s left"
+
+    [line] = draw([Gauge("files", figures, "report-230.txt", 2300, 4000)], has_colour=False)
+
+    assert line.endswith(f"{figures}  report-230.txt")
+    assert ("━" in line) == (columns > 80)
+
+
 def test_a_node_that_is_skipped_for_its_path_makes_no_run(project):
     project(each("touch made") + "  creates: made\n  max-runs: 1")
 
@@ -265,6 +278,23 @@ def test_a_dry_run_goes_on_after_an_allowed_failure(project):
     project(sketch(loop, "after"))
 
     assert planned() == (0, ["each", "after"])
+
+
+@pytest.mark.parametrize(
+    ("condition", "status"), [('node.each.output.item == "ant"', 1), ("1 > 2", 0), ('node.work.output.text == "a"', 0)]
+)
+def test_a_dry_run_foresees_a_fail_node_that_is_sure_to_be_reached(project, condition, status):
+    project(each("echo") + f"  to: bad when {condition}\n" + sketch("bad | type: fail | message: No ants."))
+
+    done = rattish("run", "--dry-run")
+
+    assert (done.returncode, done.stdout.count("would fail: No ants.")) == (status, status)
+
+
+def test_a_dry_run_says_that_a_break_may_end_a_loop(project):
+    project(each("echo") + "  to: stop\n" + sketch("stop | type: break | loop: each"))
+
+    assert "a break may end it sooner" in rattish("run", "--dry-run").stdout.splitlines()[0]
 
 
 def test_a_dry_run_shows_a_cycle_in_the_order_it_runs(project):

@@ -22,6 +22,7 @@ class Scene:
     key = activation_id = ""
     attempt = fallbacks = 0
     is_alone = False
+    is_sure = True  # to be reached, if nothing fails before it
     last_error: Failure | None = None
 
     def __init__(self, site: Site, events: Sequence[Json], known: Mapping[tuple[str, str], Json]) -> None:
@@ -32,7 +33,9 @@ class Scene:
         self.notices: list[str] = []
 
     def within(self, known: Mapping[tuple[str, str], Json]) -> Scene:
-        return Scene(self.site, self.events, {**self.known, **known})
+        inner = Scene(self.site, self.events, {**self.known, **known})
+        inner.is_sure = self.is_sure
+        return inner
 
     def read(self, reference: Reference) -> Json:
         if reference.root == "trigger":

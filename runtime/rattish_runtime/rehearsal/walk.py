@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from rattish_compiler.flow.components import components
 from rattish_compiler.graph import Graph, Node, Route, Workflow
-from rattish_compiler.terms import Term
+from rattish_compiler.terms import Constant, Term
 from rattish_compiler.values import EvaluationError, Json
 from rattish_runtime.attempts import as_failure
 from rattish_runtime.items import Item, Row, pulled
@@ -46,6 +46,12 @@ class Rehearsal:
         self._limit = limit
         self._has_effects = False  # something before this point may have changed the files
         self._ranks = {name: _ranks(workflow) for name, workflow in graph.workflows.items()}
+        self._breakable = {
+            (file, target.value)
+            for file, workflow in graph.workflows.items()
+            for node in workflow.nodes.values()
+            if node.type == "break" and isinstance(target := node.config["loop"], Constant)
+        }
 
     def steps(self, inputs: Mapping[str, Json]) -> AsyncIterator[Planned]:
         scene = Scene(self._site, self._site.events, {("input", name): value for name, value in inputs.items()})
@@ -106,6 +112,7 @@ class Rehearsal:
         locals_ = {name: outer.value(term) for name, term in node.locals.items()}
         scene = outer.within({("local", name): value for name, value in locals_.items()})
         created = scene.value(node.creates) if node.creates else None
+        scene.is_sure = outer.is_sure and not planned.notes and not isinstance(created, Unknown)
         if isinstance(created, str) and lexists(resolve_path(self._site.root, created)):
             planned.notes.append(f"skipped, as {created} exists")
             yield planned
@@ -117,8 +124,11 @@ class Rehearsal:
             yield planned
             declared = self._graph.workflows[node.child].inputs
             inputs = {name: each.default for name, each in declared.items() if each.has_default} | locals_
-            scene = Scene(self._site, (), {("input", name): value for name, value in inputs.items()})
-            inner = self._workflow(node.child, scene, f"{planned.key}/", planned.depth + 1)
+            called = Scene(self._site, (), {("input", name): value for name, value in inputs.items()})
+            called.is_sure = scene.is_sure
+            inner = self._workflow(node.child, called, f"{planned.key}/", planned.depth + 1)
+        elif node.type == "fail" and scene.is_sure:
+            raise NodeError("workflow_control", planned.fields.pop("message"))
         else:
             if node.type != "value":
                 self._has_effects = True
@@ -136,6 +146,9 @@ class Rehearsal:
         planned.fields.pop("items", None)
         state = {("state", name): scene.value(term) for name, term in node.loop.state.items()}
         items, most = await self._items(node, scene, planned)
+        if node.loop.while_ or node.loop.until or (file, node.id) in self._breakable:
+            planned.notes.append("its condition or a break may end it sooner")
+            scene.is_sure = False
         if node.loop.while_ and scene.within(state).holds(node.loop.while_) is False:
             planned.notes.append("none opens, as its `while` is false")
             most = 0
@@ -146,6 +159,7 @@ class Rehearsal:
                     break
                 key = f"{planned.key}[{'…' if item is None else item.index}]"
                 inside = scene.within(state if item is None else {**state, ("item", node.id): item.value})
+                inside.is_sure &= item is not None
                 opened = Planned(key, node.loop.source, planned.depth + 1, item=item.value if item else {})
                 try:
                     first = _followed(node.routes, inside, "")
@@ -187,8 +201,6 @@ class Rehearsal:
         feed = numbered(source, settings.batch)
         if feed.total is not None:
             planned.notes.append(f"{feed.total:,} item{'s' * (feed.total != 1)}")
-        if node.loop.while_ or node.loop.until:
-            planned.notes.append("its condition may end it sooner")
         most = min(settings.max_iterations, self._limit if self._limit and "[" not in planned.key else inf)
         return pulled(feed, inf), most
 
