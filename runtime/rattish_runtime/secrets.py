@@ -2,21 +2,25 @@
 
 Values pass between nodes unchanged. What is shown is *masked*. What is stored is *sealed*: it holds a reference in
 the secret's place, which a resume fills with the secret as it is then.
+
+A reference is `FORM:NAME`. Before it may stand `was-TAG.` for a value that the secret once had, and before that
+`START-END.` for the part that is on one line of wrapped text.
 """
 
 import json
 import re
 from binascii import b2a_base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from io import StringIO
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 from urllib.parse import quote, quote_plus
 
 from msgspec.json import encode as _to_json
 
 from rattish_compiler.values import Json
 from rattish_runtime.outcomes import Refusal
+from rattish_runtime.wrapping import LOOKBACK, Unwrapped, lines_and_gaps, without_gaps
 
 MASK: Final = "[REDACTED]"
 
@@ -62,6 +66,18 @@ def _base64_forms(secret: bytes) -> dict[str, str]:
     return forms
 
 
+def leaves(value: Json) -> list[Json]:
+    """With the keys."""
+    found: list[Json] = []
+
+    def keep(leaf: Json) -> Json:
+        found.append(leaf)
+        return leaf
+
+    _map_leaves(value, keep, keep)
+    return found
+
+
 def _map_leaves(value: Json, change: Callable[[Json], Json], change_key: Callable[[Json], Json]) -> Json:
     """Without recursion, as JSON from outside may be nested more deeply than Python's calls can be."""
     whole = [value]
@@ -78,6 +94,12 @@ def _map_leaves(value: Json, change: Callable[[Json], Json], change_key: Callabl
         else:
             holder[place] = change(member)
     return whole[0]
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    reference: str
 
 
 class Secrets:
@@ -98,17 +120,45 @@ class Secrets:
         if self.values.get(name) == value:
             return
         self.values[name] = value
-        for form, text in _forms(value).items():
-            reference = f"{form}:{quote(name, safe='')}"
-            self._texts[reference] = text
+        self._hide({f"{form}:{quote(name, safe='')}": text for form, text in _forms(value).items()})
+
+    def add_former(self, reference: str, text: str, tag: str) -> None:
+        """Also hide what `reference` stood for before its secret was renewed."""
+        form, _, name = reference.partition(":")
+        forms = _forms(text) if form in ("whole.plain", "trimmed.plain") else {}
+        self._hide({f"was-{tag}.{each}:{name}": spelt for each, spelt in ({form: text} | forms).items()})
+
+    def _hide(self, texts: dict[str, str]) -> None:
+        self._texts |= texts
+        for reference, text in texts.items():
             if text.strip():
                 self._references.setdefault(text, reference)
         if self._references:
             self._pattern = re.compile("|".join(map(re.escape, sorted(self._references, key=len, reverse=True))))
             self._in_json = [_to_json(text.encode(errors="replace").decode())[1:-1] for text in self._references]
 
+    def text_of(self, reference: str) -> str | None:
+        return self._texts.get(reference)
+
+    def spans(self, text: str, start: int = 0) -> Iterator[Span]:
+        """The secrets from `start` on, in order."""
+        if self._pattern is None:
+            return
+        spans = [Span(*found.span(), self._references[found[0]]) for found in self._pattern.finditer(text, start)]
+        if unwrapped := Unwrapped(text):
+            place = unwrapped.original_place
+            for found in self._pattern.finditer(unwrapped.text):
+                span = Span(place(found.start()), place(found.end() - 1) + 1, self._references[found[0]])
+                if span.end - span.start > len(found[0]):
+                    spans.append(span)
+            spans.sort(key=lambda span: (span.start, -span.end))
+        for span in spans:
+            if span.start >= start:
+                yield span
+                start = span.end
+
     def mask(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+        return _replaced(text, self.spans(text), lambda _: MASK) if self._pattern else text
 
     def mask_json(self, value: Json) -> Json:
         """A value in which keys, strings, and numbers that spell a secret are masked."""
@@ -128,7 +178,7 @@ class Secrets:
 
         def seal_leaf(leaf: Json) -> Json:
             if isinstance(leaf, str):
-                return pattern.sub(lambda found: f"<{mark} {self._references[found[0]]}>", leaf)
+                return _replaced(leaf, self.spans(leaf), lambda span: self._sealed(leaf, span, mark))
             return f"<{mark}#{self._references[str(leaf)]}>" if self._spells_secret(leaf) else leaf
 
         def seal_key(key: str) -> Json:
@@ -138,18 +188,39 @@ class Secrets:
 
         return _map_leaves(value, seal_leaf, seal_key)
 
+    def _sealed(self, text: str, span: Span, mark: str) -> str:
+        if (found := text[span.start : span.end]) in self._references:
+            return f"<{mark} {span.reference}>"
+        parts, start = lines_and_gaps(found), 0
+        for number in range(0, len(parts), 2):
+            end = start + len(parts[number])
+            # The last line takes all the rest, as a renewed secret may be longer.
+            parts[number] = f"<{mark} {start}-{end if number + 1 < len(parts) else ''}.{span.reference}>"
+            start = end
+        return "".join(parts)
+
     def unseal(self, value: Json, mark: str) -> Json:
         """Fill the references afresh. One to a secret that isn't known here becomes the mask."""
-        reference = re.compile(f"<{mark}[ #]([^>]*)>")
+        reference = re.compile(rf"<{mark}[ #](?:(\d+)-(\d*)\.)?(was-\w+\.)?([^>]*)>")
+
+        def filled(found: re.Match[str]) -> str:
+            start, end, former, current = found.groups("")
+            text = self._texts.get(former + current, self._texts.get(current))
+            return MASK if text is None else text[int(start or 0) : int(end) if end else None]
 
         def unseal_leaf(leaf: Json) -> Json:
             if not isinstance(leaf, str) or mark not in leaf:
                 return leaf
-            text = reference.sub(lambda found: self._texts.get(found[1], MASK), leaf)
+            text = reference.sub(filled, leaf)
             was_number = leaf.startswith(f"<{mark}#")
             return int(text) if was_number and text.removeprefix("-").isdecimal() else text
 
         return _map_leaves(value, unseal_leaf, unseal_leaf)
+
+    @staticmethod
+    def timeless(sealed: bytes, mark: str) -> bytes:
+        """Sealed JSON that is the same whichever of a secret's values it held."""
+        return re.sub(rf"(<{mark}[ #][-.\d]*)was-\w+\.".encode(), rb"\1", sealed) if b"was-" in sealed else sealed
 
     @staticmethod
     def reference_end(name: str) -> str:
@@ -161,9 +232,12 @@ class Secrets:
         if self._pattern is None:
             return False
         try:
-            return any(map(_to_json(value).__contains__, self._in_json))
+            data = _to_json(value)
         except UnicodeEncodeError, TypeError:
             return True
+        if b"\\n" in data:
+            data += without_gaps(data)
+        return any(map(data.__contains__, self._in_json))
 
     def _spells_secret(self, leaf: Json) -> bool:
         return type(leaf) is int and len(text := str(leaf)) >= _SHORTEST_WORD and text in self._references
@@ -180,28 +254,45 @@ class Secrets:
         return first
 
 
+def _replaced(text: str, spans: Iterable[Span], stand_in: Callable[[Span], str], start: int = 0) -> str:
+    parts = []
+    for span in spans:
+        parts += text[start : span.start], stand_in(span)
+        start = span.end
+    return "".join([*parts, text[start:]])
+
+
 class StreamMasker:
     """Masks text that arrives in pieces, holding back only what could be the start of a secret."""
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
+        self._passed = ""  # just enough to tell whether the line is a wrapped one
         self._held = ""
 
     def feed(self, text: str) -> str:
-        secrets = self._secrets
-        if secrets._pattern is None:
+        if not self._secrets:
             return text
-        text = self._held + text
-        cut = secrets._unfinished_from(text, 0)
-        for found in secrets._pattern.finditer(text):
-            if found.start() < cut < found.end():
-                cut = secrets._unfinished_from(text, found.end())
-        self._held = text[cut:]
-        return secrets.mask(text[:cut])
+        text, start = self._passed + self._held + text, len(self._passed)
+        spans = list(self._secrets.spans(text, start))
+        cut = self._unfinished_from(text, start)
+        for span in spans:
+            if span.start < cut < span.end:
+                cut = self._unfinished_from(text, span.end)
+        self._passed, self._held = text[max(cut - LOOKBACK, 0) : cut], text[cut:]
+        return _replaced(text[:cut], (span for span in spans if span.end <= cut), lambda _: MASK, start)
 
     def flush(self) -> str:
-        held, self._held = self._held, ""
-        return self._secrets.mask(held)
+        text, start = self._passed + self._held, len(self._passed)
+        self._passed = self._held = ""
+        return _replaced(text, self._secrets.spans(text, start), lambda _: MASK, start)
+
+    def _unfinished_from(self, text: str, start: int) -> int:
+        cut = self._secrets._unfinished_from(text, start)
+        if unwrapped := Unwrapped(text):
+            place = self._secrets._unfinished_from(unwrapped.text, len(Unwrapped(text[:start]).text))
+            cut = min(cut, unwrapped.original_place(place))
+        return cut
 
 
 def read_env_file(path: Path) -> dict[str, str]:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rattish_runtime.journal import rereading
+from rattish_runtime.journal.catalog import run_folder
 from rattish_runtime.outcomes import Refusal
 from tests.runtime.resume_rig import Rig, loop, step, workflow
 
@@ -240,3 +241,23 @@ def test_a_table_that_finds_no_room_stops_the_run_whatever_allow_fail_says(rig, 
         verdict = rig.run(over(TABLE, "name", "allow-fail: true"))
     assert verdict.error.code == "RATTISH_JOURNAL_UNAVAILABLE"
     assert len(rig.resume().outputs["answer"]) == 200
+
+
+@pytest.mark.parametrize("source", [TABLE, *LINES])
+def test_a_renewed_secret_stays_hidden_in_a_source_and_changes_no_row(rig, monkeypatch, source):
+    def write(*lines):
+        write_lines(rig, " ".join(lines))
+        rig.write("rows.csv", "\n".join(["line", *lines]))
+
+    write("old-value-1", "key=old-value-1")
+    monkeypatch.setenv("TOKEN", "old-value-1")
+    rig.run(over(source, "line") + step("sign", token='secret["TOKEN"]'), failing={"each[1]/send"})
+    monkeypatch.setenv("TOKEN", "the-second-value")
+    rig.resume(failing={"each[1]/send"})
+    assert rig.effects == ["each[1]/send"]
+
+    write("old-value-1", "other-value", "key=old-value-1", "(old-value-1)")
+    monkeypatch.setenv("TOKEN", "the-third-value")
+    assert seen(rig.resume()).endswith("2:other-value 1:key=old-value-1 3:(old-value-1)")
+    assert rig.effects == ["each[2]/send", "each[1]/send", "each[3]/send"]
+    assert not any(b"old-value" in file.read_bytes() for file in run_folder(rig.id).glob("journal*"))

@@ -1,5 +1,5 @@
 import json
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -111,3 +111,41 @@ def test_a_password_is_found_in_an_http_basic_header(user):
     before, after = secrets.mask(header).split(MASK)
     assert len(before) <= len("Basic YWJjOn") and len(after.rstrip("=")) <= 1
     assert secrets.unseal(secrets.seal(header, "mark"), "mark") == header
+
+
+def wrapped(data, width, gap):
+    encoded = b64encode(data).decode()
+    return "".join(encoded[start : start + width] + gap for start in range(0, len(encoded), width))
+
+
+@given(
+    st.sampled_from(["zebra12345", "zebra-" * 40, KEY]),
+    st.integers(12, 80),
+    st.sampled_from([20, 64, 76]),
+    st.sampled_from(["\n", "\r\n", "\n    ", "\\n", "\\r\\n"]),
+    st.integers(1, 90),
+)
+def test_base64_is_found_wherever_its_lines_are_broken(secret, lead, width, gap, piece):
+    secrets = secrets_of(KEY=secret)
+    data = bytes(lead) + secret.encode()
+    text = wrapped(data, width, gap)
+    masked = secrets.mask(text)
+    assert masked.replace(gap, "") == secrets.mask(b64encode(data).decode())
+    assert masked.count(MASK) == 1
+
+    stream = secrets.stream()
+    pieces = [stream.feed(text[start : start + piece]) for start in range(0, len(text), piece)]
+    assert "".join(pieces) + stream.flush() == masked
+
+    sealed = secrets.seal({"out": text}, "f00d")
+    assert secrets.unseal(sealed, "f00d") == {"out": text}
+    assert Secrets().unseal(sealed, "f00d")["out"].startswith(masked.split(MASK)[0] + MASK)
+
+
+def test_wrapped_base64_is_filled_with_the_renewed_secret():
+    sealed = secrets_of(KEY="old" * 30).seal(wrapped(b"old" * 30, 76, "\n"), "f00d")
+    assert b64decode(secrets_of(KEY="new" * 50).unseal(sealed, "f00d")) == b"new" * 50
+
+
+def test_a_stream_holds_back_no_line_of_ordinary_text():
+    assert secrets_of(TOKEN="hunter2").stream().feed("enough\n") == "enough\n"

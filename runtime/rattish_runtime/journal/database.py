@@ -30,6 +30,7 @@ CREATE TABLE chunks (loop, number, entries, PRIMARY KEY (loop, number));
 CREATE TABLE clocks (loop PRIMARY KEY, stamp, seconds, opened) WITHOUT ROWID;
 CREATE TABLE remakes (key PRIMARY KEY, how) WITHOUT ROWID;
 CREATE TABLE scripts (path, file, digest, PRIMARY KEY (path, file)) WITHOUT ROWID;
+CREATE TABLE traces (trace PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE resumes (started, last_stamp, last_log);
 CREATE TABLE notices (text PRIMARY KEY) WITHOUT ROWID;
 """

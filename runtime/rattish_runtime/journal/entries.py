@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import msgspec
 from msgspec import Struct
 
 from rattish_runtime.items import Row
-from rattish_runtime.journal.codec import Codec, decode_as, encode
-from rattish_runtime.journal.database import Database
+from rattish_runtime.journal.codec import decode_as, encode
+
+if TYPE_CHECKING:
+    from rattish_runtime.journal.journal import Journal
 
 _CHUNK_BYTES: Final = 64 * 1024
 
@@ -53,9 +55,10 @@ _decode_entries = msgspec.json.Decoder(list[Entry]).decode
 class Shelf:
     """The stored entries of one run of a loop. Their rows are sealed, unless `unsealed` gives them."""
 
-    def __init__(self, database: Database, codec: Codec, loop: str) -> None:
-        self.database = database
-        self.codec = codec
+    def __init__(self, journal: Journal, loop: str) -> None:
+        self.database = journal.database
+        self.codec = journal.codec
+        self.sealed = journal.traces.sealed
         self.loop = loop
         self._chunks: int | None = None
 
@@ -78,9 +81,6 @@ class Shelf:
 
     def is_empty(self) -> bool:
         return not self.database.value("SELECT 1 FROM chunks WHERE loop = ?", (self.loop,))
-
-    def sealed(self, rows: Iterable[Row]) -> Iterable[Row]:
-        return map(self.codec.seal, rows) if self.codec.secrets else rows
 
     def listing(self, reading: Reading, *, unsealed: bool = False) -> Iterator[Entry]:
         return islice((entry for entry in self.entries(unsealed=unsealed) if not entry.retired), reading.total)

@@ -86,7 +86,7 @@ class LiveFeed(StoredFeed):
         if isinstance(item, Gap):
             return item
         rows, self._tap.rows = self._tap.rows, []
-        sealed = self._shelf.codec.seal(rows)
+        sealed = list(self._shelf.sealed(rows))
         if self._matcher:
             entry = self._matcher.late_entry(sealed, self._new_stamp)
         else:

@@ -27,6 +27,7 @@ from rattish_runtime.journal.header import Header, iso_time, new_run_id
 from rattish_runtime.journal.keys import inside, path_of, starting
 from rattish_runtime.journal.lock import Lock
 from rattish_runtime.journal.source_files import note_changes
+from rattish_runtime.journal.traces import Traces
 from rattish_runtime.journal.versions import SMALL, Versions
 from rattish_runtime.outcomes import Outcome, Refusal
 from rattish_runtime.scheduler.ports import History, Record, Remake
@@ -59,6 +60,7 @@ class Journal(History):
         self.started = iso_time(header.started)
         self.codec = Codec(secrets, header.mark)
         self.versions = Versions(database, header.mark)
+        self.traces = Traces(database, self.codec, header.mark)
         self.observer = Chronicle(self)
         self._lock: Lock | None = lock
 
@@ -138,6 +140,7 @@ class Journal(History):
             if name not in secrets.values and self._refers_to(name):
                 raise Refusal(f"The run's records refer to the secret {name}, which isn't set now. Set it, and resume.")
         self.codec.secrets = secrets
+        self.traces.seek_renewed()
         self.inputs = {name: self.codec.unseal(value) for name, value in decode(self.database.fact("inputs")).items()}
         self.events = self.codec.unpack(self.database.fact("events"))
 

@@ -16,6 +16,7 @@ from rattish_runtime.items import Row
 from rattish_runtime.journal.codec import decode, encode
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.entries import Entry, Reading
+from rattish_runtime.secrets import Secrets
 from rattish_runtime.steps import Steps
 
 _PAIRS_PER_TURN: Final = 2000
@@ -48,7 +49,8 @@ class Mend(Struct, frozen=True):
 
 
 class Matcher:
-    def __init__(self, scratch: Database, reading: Reading, ignored: Set[str] = frozenset()) -> None:
+    def __init__(self, scratch: Database, reading: Reading, mark: str, ignored: Set[str]) -> None:
+        self._mark = mark
         self._scratch = scratch
         self._reading = reading
         self._ignored = ignored
@@ -62,7 +64,7 @@ class Matcher:
 
     def _digest(self, row: Row) -> bytes:
         cells = sorted(cell for cell in row.items() if cell[0] not in self._ignored)
-        return blake2b(encode(cells), digest_size=16).digest()
+        return blake2b(Secrets.timeless(encode(cells), self._mark), digest_size=16).digest()
 
     def add_old(self, entries: Iterable[Entry]) -> None:
         heads, rows = [], []

@@ -31,7 +31,7 @@ def notice_mended_files(journal: Journal) -> None:
     inspector = _Inspector(journal)
     for (loop,) in list(journal.database.rows("SELECT loop FROM readings WHERE loop IN (SELECT key FROM doomed)")):
         if (node := node_at(journal.graph, path_of(loop))) and node.loop and node.loop.source == "directory":
-            Shelf(journal.database, journal.codec, loop).revise(partial(inspector.renew, loop))
+            Shelf(journal, loop).revise(partial(inspector.renew, loop))
     for sentence in inspector.warnings[:_MOST_NAMED]:
         journal.dialogue.tell(sentence)
     if (others := len(inspector.warnings) - _MOST_NAMED) > 0:
@@ -71,7 +71,7 @@ class _Inspector:
         elif changed:
             for row in changed:
                 _read_again(row)
-            entry.rows = journal.codec.seal(rows)
+            entry.rows = list(journal.traces.sealed(rows))
         return bool(changed and not standing)
 
 

@@ -69,7 +69,7 @@ def match_edited_lists(journal: Journal, old: Graph) -> None:
             continue
         if before and before.config.get("items") != items:
             for (loop,) in list(journal.database.rows(unfinished, (path,))):
-                shelf = Shelf(journal.database, journal.codec, loop)
+                shelf = Shelf(journal, loop)
                 if reading := shelf.reading():
                     again = Rereading(journal, shelf, reading, node, reading.batch, is_stdin=False)
                     finish(again.compare([{"item": member} for member in items.value]))

@@ -37,7 +37,7 @@ async def open_feed(
     path = config.path if kind == "tabular" or (kind == "lines" and config.path != "-") else None
     origin = journal.codec.pack(to_builtins(config)).decode() if path or kind in (*_READ_ONCE, "matrix") else ""
     file = state_of(journal.root, path) if path else None
-    shelf = Shelf(journal.database, journal.codec, key)
+    shelf = Shelf(journal, key)
     reading = shelf.reading() if journal.resumed else None
     if reading and reading.since < cause:
         # What led here was repeated, so nothing inside stands.

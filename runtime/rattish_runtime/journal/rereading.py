@@ -102,7 +102,7 @@ class Rereading:
 
     def _matcher(self, exits: ExitStack, ignored: set[str], *, streamed: bool) -> Steps[Matcher]:
         self._reading.batch = self._batch
-        matcher = Matcher(Database.scratch(self._journal.folder), self._reading, ignored)
+        matcher = Matcher(Database.scratch(self._journal.folder), self._reading, self._journal.header.mark, ignored)
         exits.callback(matcher.close)
         for some in batched(self._shelf.entries(), _ROWS_PER_TURN, strict=False):
             matcher.add_old(some)
@@ -128,7 +128,7 @@ class Rereading:
                         await arrived.wait()
                 arrived.clear()
                 continue
-            if matcher.see(self._shelf.codec.seal(row)):
+            if matcher.see(*self._shelf.sealed([row])):
                 deadline = clock() + _AFTER_KNOWN_ROW
             else:
                 deadline = min(deadline, clock() + _AFTER_NEW_ROW)

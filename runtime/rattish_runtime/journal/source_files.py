@@ -41,7 +41,7 @@ def changed_files(journal: Journal) -> Iterator[tuple[Shelf, Reading, str, FileS
             if reading.file:
                 written = journal.codec.unpack(reading.origin.encode())["path"]
                 if (state := state_of(journal.root, written)) != reading.file:
-                    yield Shelf(journal.database, journal.codec, loop), reading, written, state
+                    yield Shelf(journal, loop), reading, written, state
 
 
 def changed_since_the_end(journal: Journal) -> str | None:
