@@ -56,6 +56,7 @@ class Debugger(Observer):
         self.on_stop: Callable[[], None] = lambda: None
         self.scheduler: Scheduler | None = None
         self.passes: set[Spot] = set()  # nodes at whose breakpoints it doesn't stop
+        self.caught: set[str] = set()  # the keys of the failures that it has stopped at
         self._analysis, self._traps, self._secrets = analysis, traps, secrets
         self._is_stepping = is_stepping
         self._held: dict[NodeRun, asyncio.Future[None]] = {}
@@ -215,6 +216,8 @@ class Debugger(Observer):
             remark=remark,
         )
         self.stops.append(stop)
+        if error:
+            self.caught.add(subject.key.removesuffix("/"))
         self.scheduler = lineage.workflow.scheduler
         self.scheduler.is_paused = True
         self.on_stop()

@@ -1,6 +1,5 @@
 """From an entry to what it does. Whatever goes wrong in one is reported, and the session goes on."""
 
-import re
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from msgspec import Struct
 
 from rattish.repl import breakpoints, debugging, editing, evaluating, postmortem, running
 from rattish.repl.declaring import declare
-from rattish.repl.entries import Entry
+from rattish.repl.entries import Entry, without_comments
 from rattish.repl.session import Session
 from rattish.repl.signals import handling, interrupt
 from rattish.report.wording import table
@@ -75,9 +74,9 @@ COMMANDS = {
 }
 _SHORT = {"r": "run", "b": "break", "s": "step", "c": "continue", "l": "list", "?": "help", "exit": "quit"}
 _TAKE_FREE_TEXT = ("input", "load", "save", "open")
-_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|(?<!\S)#.*')
 _HELP = """\
 An expression, such as len(node.each.result.failures), shows its value and type.
+It goes on in the next line while a bracket is open.
 A `Node name:` or `Workflow:` block, ended by an empty line, is added or replaced.
 
 {}
@@ -110,7 +109,7 @@ def carry_out(session: Session, entry: Entry) -> None:
         elif entry.startswith(":"):
             _obey(session, entry)
         elif entry:
-            _evaluate(session, entry)
+            _evaluate(session, without_comments(entry))
 
 
 def finish(session: Session) -> None:
@@ -164,7 +163,7 @@ def _obey(session: Session, line: str) -> None:
     name = _known_command(word)
     command = COMMANDS[name]
     if name not in _TAKE_FREE_TEXT:
-        argument = _COMMENT.sub(r"\1", argument).rstrip()
+        argument = without_comments(argument)
     is_needed = command.usage[:1] not in ("", "[")
     if (is_needed and not argument) or (argument and not command.usage):
         raise Refusal(f"Write it as :{name} {command.usage}".rstrip())

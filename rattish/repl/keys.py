@@ -9,7 +9,7 @@ from prompt_toolkit.filters import has_focus
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from rattish.repl.entries import HEADER, ends_in_block
+from rattish.repl.entries import HEADER, ends_in_block, ends_in_bracket
 
 _STEP = "  "
 _OPENS_LEVEL = re.compile(r"\s*(?:[\w\"' -]+:\s*\|?|-\s*\|)\s*(?:#.*)?")
@@ -38,12 +38,17 @@ def _enter(event: KeyPressEvent) -> None:
     buffer = event.current_buffer
     document = buffer.document
     line = document.current_line
-    if document.on_last_line and line.lstrip().startswith(":") and not _is_in_text(document.lines):
+    is_command = line.lstrip().startswith(":") and not _is_in_text(document.lines)
+    if document.on_last_line and is_command and not ends_in_bracket(line):
         buffer.text = document.text.removesuffix(line) + line.lstrip()
         _submit(buffer)
     elif not document.on_last_line:
         _new_line(buffer)
-    elif line.startswith("#") or (ends_in_block(document.text) and (line.strip() or _next_key(event) == " ")):
+    elif (
+        line.startswith("#")
+        or ends_in_bracket(document.text)
+        or (ends_in_block(document.text) and (line.strip() or _next_key(event) == " "))
+    ):
         buffer.cursor_position = len(buffer.text)
         _new_line(buffer)
     else:

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Iterator
 
-from rattish.performing import watchers
 from rattish.repl.debugger import Debugger, Traps
 from rattish.repl.debugging import abandon, follow
 from rattish.repl.execution import Execution
 from rattish.repl.session import Session
 from rattish.repl.snapshot import Snapshot
 from rattish.repl.solo import Bench, bodies
+from rattish.repl.watching import watching
 from rattish_compiler import types
 from rattish_compiler.expressions.evaluate import evaluator
 from rattish_compiler.graph import Graph, Node
@@ -84,7 +84,7 @@ def run_workflow(session: Session, *, is_stepping: bool) -> None:
     session.snapshot = Snapshot(run_id=recorded.id, started=recorded.journal.started)
     debugger = Debugger(workbook.analysis, session.traps, secrets, is_stepping=is_stepping)
     clock = Clock()
-    observers = [*watchers(printer.screen, secrets, recorded.id, clock.now), _Results(session.snapshot), debugger]
+    observers = [*watching(debugger, printer.screen, secrets, recorded.id, clock), _Results(session.snapshot)]
     work = recorded.execute(observers, delegate=debugger.in_front_of, handle_signals=False, clock=clock)
     session.execution = Execution(debugger, work, clock, lambda: recorded.driver)
     follow(session, session.execution.begin)
@@ -113,7 +113,7 @@ def _run_node(session: Session, name: str) -> None:
     debugger = Debugger(analysis, session.traps if can_stop else Traps(catching="off"), session.secrets)
     debugger.passes = {(None, each) for each in (name, *loops)}
     clock = Clock()
-    observers = [*watchers(printer.screen, session.secrets, None, clock.now), _Results(snapshot, loops), debugger]
+    observers = [*watching(debugger, printer.screen, session.secrets, None, clock), _Results(snapshot, loops)]
     execution = Execution(debugger, bench.run(name, loops, debugger, observers, clock), clock, lambda: bench.driver)
     if loops:
         printer.note(f"Trying `{name}` on {_items_named(session, graph, snapshot, loops)}.", "dim")

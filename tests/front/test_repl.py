@@ -300,6 +300,54 @@ def test_any_failure_at_a_node_is_a_stop(fields, said, place):
     assert "No run is stopped" not in done.stderr
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "type: bash-command\n  command: exit 3",
+        'type: value\n  to: after when integer("x" + string(node.each.output.index)) > 1\nNode after:\n  type: value',
+        "type: workflow\n  workflow-path: child.rattish",
+        "type: fail\n  message: no\n  allow-fail: true",
+        'type: loop\n  source:\n    type: list\n    items: ["x"]\n  collect:\n    n: integer(node.step.output.item)\n'
+        "  to: after\nNode after:\n  type: value",
+    ],
+    ids=["node", "route", "child", "allowed", "collect"],
+)
+@pytest.mark.parametrize("command", [":run", ":run each"])
+def test_a_failure_in_a_loop_is_told_by_its_stop_or_else_in_passing(fields, command):
+    Path("child.rattish").write_text(f"{HEADER}  interface-version: 1\nNode bad:\n  type: fail\n  message: no\n")
+    script = f"Node each:\n  type: loop\n  source:\n    type: count\n    count: 2\n  to: step\nNode step:\n  {fields}\n"
+    script += f":catch all\n{command}\n:catch off\n:continue\n"
+
+    said = repl(script, status=int("allow-fail" not in fields)).stderr
+
+    assert re.findall(r"Stopped where (each\[\d\])", said) == ["each[0]"]
+    assert re.findall(r"(?m)^(each\[\d\]).* failed(?:, as it may)?: \S", said) == ["each[1]"]
+
+
+def test_an_expression_goes_on_while_a_bracket_is_open():
+    script = """
+        sum([1,  # not :(
+          # nor this (
+          2
+        ])
+        {"a": "(",
+         "b"
+           : [
+        ]}
+        :type len(
+          "a")
+        len("(")
+    """
+    assert repl(script).stdout == '3 : integer\n{"a": "(", "b": []} : object {a, b}\ninteger\n1 : integer\n'
+
+
+@pytest.mark.parametrize(
+    "slip", ["len([1,\n\n", "len(\n:check\n", "len(\nNode a:\n  type: value\n", 'len("a\n', ":load (\n"]
+)
+def test_a_bracket_that_is_never_closed_takes_no_other_entry_with_it(slip):
+    assert repl(f"{slip}6 * 7\nlen(", status=1).stdout.endswith("42 : integer\n")
+
+
 def test_what_a_failure_cancels_is_ended_before_the_stop():
     script = """
         Node slow:

@@ -72,6 +72,13 @@ def test_blocks_come_out_alike_whether_typed_or_pasted(start):
     assert Path("out.rattish").read_text().endswith("\n".join([*map(block, "abcd"), last]))
 
 
+def test_enter_in_an_open_bracket_starts_a_new_line(start):
+    screen = start(".")
+    screen.type("sum([40,\r2])\r", "42 : integer")
+    screen.type(":break log when (1 ==\r2)\r", "Will stop")
+    screen.type("sum([\r\r", "never closed")
+
+
 def test_a_block_with_errors_can_be_mended_and_unsaved_work_is_kept(start, private_home):
     screen = start()
     screen.type("Node a:\rtype: valu\r\r", "Nothing was added.")
