@@ -9,7 +9,7 @@ import typer
 def command(
     topic: Annotated[str | None, typer.Argument(help="What to explain. With none, the topics are listed.")] = None,
 ) -> None:
-    """Explain a diagnostic code, a node type, a source, a field or a function.
+    """Explain a diagnostic code, a node type, a source, a field, a function or a keyword.
 
     Example: rattish explain RATTISH_UNBOUNDED_LOOP
     """

@@ -17,7 +17,7 @@ def explanation(name: str | None, width: int = 100) -> str:
     everything = topics()
     if name is None:
         return "\n\n".join(_index(everything, width))
-    found = [topic for topic in everything if _key(topic.name) == _key(name)]
+    found = [topic for topic in everything if _key(name) in map(_key, (topic.name, *topic.words))]
     if not found:
         raise UnknownTopic(f"Nothing is named `{name}`. {_advice(name, everything)}")
     return "\n\n".join(block for topic in found for block in _blocks(topic, width))
@@ -31,7 +31,7 @@ def _key(name: str) -> str:
 
 def _advice(name: str, everything: list[Topic]) -> str:
     wanted = _key(name)
-    names = {_key(topic.name): topic.name for topic in everything}
+    names = {_key(each): each for topic in everything for each in (topic.name, *topic.words)}
     # Only so many names are compared, so those that share most letters go first.
     likeliest = sorted(names, key=lambda key: len(set(key) ^ set(wanted)))
     guesses = [
@@ -56,9 +56,9 @@ def _wrapped(text: str, width: int, indent: int) -> str:
 
 
 def _index(everything: list[Topic], width: int) -> Iterator[str]:
-    for kind in ("node type", "source", "block", "function"):
+    for kind in ("node type", "source", "block", "function", "syntax"):
         names = ", ".join(topic.name for topic in everything if topic.kind == kind)
-        yield f"{kind.capitalize()}s:\n{_wrapped(names, width, 2)}"
+        yield f"{kind.capitalize()}{'s' * (kind != 'syntax')}:\n{_wrapped(names, width, 2)}"
     yield _wrapped("Also any field, such as `collect`, and any diagnostic, such as RATTISH_UNBOUNDED_LOOP.", width, 0)
 
 
@@ -67,7 +67,10 @@ def _blocks(topic: Topic, width: int) -> Iterator[str]:
     for paragraph in topic.paragraphs:
         yield _wrapped(paragraph, width, 2)
     for table in topic.listings:
-        lines = [f"  {table.heading.capitalize()}{'s' if table.heading in ('field', 'member') else ''}:"]
+        lines = [f"  {table.heading.capitalize()}{'s' if table.heading in ('field', 'member', 'form') else ''}:"]
         for row in table.rows:
-            lines += [_wrapped(f"{row.name}: {row.value}", width, 4), _wrapped(row.about, width, 8)]
+            lines += [
+                _wrapped(f"{row.name}: {row.value}" if row.value else row.name, width, 4),
+                _wrapped(row.about, width, 8),
+            ]
         yield "\n".join(filter(None, lines))

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from rattish.reference.syntax import SYNTAX, Syntax
 from rattish_compiler.contracts import flow
 from rattish_compiler.contracts.catalog import NODE_TYPES, SOURCE_TYPES
 from rattish_compiler.contracts.declare import Config, Contract
@@ -26,7 +27,7 @@ from rattish_compiler.values import ABSENT, Json
 from rattish_grammar import expression_tree as tree
 from rattish_grammar.expressions import parse_expression_text
 
-type Kind = Literal["node type", "source", "block", "field", "function", "diagnostic"]
+type Kind = Literal["node type", "source", "block", "field", "function", "syntax", "diagnostic"]
 
 _BLOCKS: dict[str, type[Config]] = {
     "Workflow": flow.WorkflowFields,
@@ -60,6 +61,7 @@ class Topic(Struct, frozen=True):
     paragraphs: list[str]
     listings: list[Listing] = []
     group: str = ""
+    words: tuple[str, ...] = ()  # others that lead here
 
 
 def topics() -> list[Topic]:
@@ -73,6 +75,7 @@ def topics() -> list[Topic]:
         Topic("block", "error", ["Why a node failed: `node.ID.error`."], [_members("member", flow.Error)]),
         *_field_topics(),
         *map(_function, FUNCTIONS.values()),
+        *map(_syntax, SYNTAX),
         *map(_code, all_codes().values()),
     ]
 
@@ -168,6 +171,11 @@ def _function(function: Function) -> Topic:
         term = check_expression(parse_expression_text(function.example).value, _Nowhere()).term
         paragraphs.append(f"`{function.example}` gives `{json.dumps(evaluator(term)(_Nowhere()))}`.")
     return Topic("function", function.name, paragraphs, group=function.group)
+
+
+def _syntax(syntax: Syntax) -> Topic:
+    rows = [Row(form, "", about) for form, about in syntax.forms.items()]
+    return Topic("syntax", syntax.name, syntax.paragraphs, [Listing("form", rows)], words=syntax.words)
 
 
 def _code(code: Code) -> Topic:

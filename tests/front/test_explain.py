@@ -9,6 +9,10 @@ from rattish.reference.pages import pages
 from rattish.reference.topics import topics
 from rattish_compiler.diagnostics.catalog import all_codes
 from rattish_compiler.expressions.functions import FUNCTIONS
+from rattish_compiler.expressions.operators import OPERATORS
+from rattish_compiler.lowering.readings import PARTS
+from rattish_grammar.expression_tree import ROOTS
+from rattish_lsp.completion.complete import FILTERS
 from tests.compiler.expressions.place import check
 
 PROJECT = Path(__file__).parents[2]
@@ -29,12 +33,25 @@ def explain(*arguments):
         ("round()", ["round(x, digits?) → number", "`round(2.675, 2)` gives `2.68`."]),
         ("retry-delay", ["Node: a duration", "default `1s`"]),
         ("loop", ["stopped_by", "failures[…].error"]),
+        ("to", ["to (field)", "NODE when CONDITION"]),
+        ("needs", ["needs (field)", "routes (syntax)"]),
+        ("else", ["NODE otherwise"]),
+        ("is not null", ["An absent value is not null."]),
     ],
 )
 def test_a_topic(topic, expected):
     result = explain(topic)
     assert result.exit_code == 0
     assert [text for text in expected if text not in result.stdout] == []
+
+
+def test_every_word_and_sign_of_the_grammar_has_a_topic():
+    grammar = (PROJECT / "grammar/rattish_grammar/expressions.lark").read_text(encoding="utf-8")
+    keywords = re.findall(r'"([a-z]+)"', grammar)
+    operators = OPERATORS.keys() - {"negate", "contains-column"}
+    words = {*keywords, *operators, *ROOTS, *PARTS, *FILTERS, "succeeded", "failed"}
+    assert "otherwise" in keywords
+    assert [word for word in words if explain(word).exit_code] == []
 
 
 def test_the_index():
