@@ -82,6 +82,13 @@ def check(fields):
         ("mock:\n  each: {}", "each", "use `items`"),
         ("mock:\n  fetch: {}\n  fetch: {}", "fetch", "given twice"),
         ("mock:\n  fetch: {}\nreal: fetch", "fetch", "both `mock` and `real`"),
+        ('expect: exists node["call/pakc"].output', '"call/pakc"', 'Did you mean `"call/pack"`?'),
+        ('expect: node["call/pack"].output.txet == ""', "txet", "Did you mean `text`?"),
+        (
+            'mock:\n  call: {}\nexpect: exists node["call/pack"].error',
+            'exists node["call/pack"].error',
+            "never reached",
+        ),
         ("mock:\n  call: {}\nreal: call/pack", "call/pack", "all of `call` is mocked"),
         ("real: fetch, call", "fetch, call", "a `- ` line of its own"),
         ("items:\n  fetch: []", "fetch", "is no loop"),

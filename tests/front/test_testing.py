@@ -217,6 +217,90 @@ def test_nodes_in_a_child_are_named_by_their_caller():
     assert 'Add `"second/ask": {}`' in fails(CHILD, "mock:\n  first:\n    said: all of it")
 
 
+def test_an_expectation_reads_the_nodes_of_a_child():
+    mocks = 'mock:\n  "first/ask": one\n  "second/ask": two\n'
+    passes(CHILD, mocks + 'expect: node["first/ask"].output.text + node["second/ask"].output.text == "onetwo"')
+    said = fails(CHILD, mocks + 'expect: node["second/ask"].output.text == node.first.output.said')
+    assert '`node["second/ask"].output.text` is "two". `node.first.output.said` is "one".' in said
+
+
+def test_an_expectation_reads_a_child_that_has_failed_and_one_that_was_never_called():
+    passes(
+        CHILD,
+        """
+        mock:
+          "first/ask":
+            fail: no route
+        outcome: fail
+        expect:
+          - node["first/ask"].error.message contains "no route"
+          - not exists node["second/ask"].status
+        """,
+    )
+
+
+def test_of_several_calls_the_last_item_that_gave_a_value_counts_whichever_ends_last():
+    passes(
+        """
+        Node each:
+          type: loop
+          source:
+            type: count
+            count: 3
+          parallel: 3
+          to: call
+        Node call:
+          type: workflow
+          workflow-path: child.rattish
+          allow-fail: true
+        """,
+        """
+        mock:
+          "call/ask":
+            -
+              stdout: slow
+              takes: 1h
+            - stdout: quick
+            - fail: no route
+        expect:
+          - node["call/ask"].output.text == "quick" and node.call.output.said == "quick"
+          - node["call/ask"].status == "failure"
+        """,
+    )
+
+
+def test_an_item_that_is_cut_off_gives_an_expectation_no_value():
+    passes(
+        """
+        Node each:
+          type: loop
+          source:
+            type: count
+            count: 2
+          parallel: 2
+          timeout: 1m
+          allow-fail: true
+          to: ask
+        Node ask:
+          JOB
+          to: wait
+        Node wait:
+          JOB
+        """,
+        """
+        mock:
+          ask: ["kept", "cut off"]
+          wait:
+            - takes: 1s
+            - takes: 1h
+        outputs:
+          said: kept
+        expect: node.ask.output.text == "kept"
+        """,
+        "outputs:\n  said:\n    from: node.ask.output.text",
+    )
+
+
 def test_creates_touches_nothing_for_a_mocked_node_and_ignores_what_is_there():
     Path("old.txt").touch()
     nodes = f"{ASK}  creates: old.txt\n  to: again\nNode again:\n  JOB\n  creates: new/file.txt"

@@ -18,10 +18,12 @@ from rattish_compiler.symbols import SymbolKind
 from rattish_compiler.terms import references
 from rattish_compiler.testing.cases import Case, Written, callers_of
 from rattish_compiler.testing.data import Data, one_or_many
+from rattish_compiler.testing.expectations import read_expectation
 from rattish_compiler.testing.fields import TestFields
 from rattish_compiler.testing.mocks import entries, read_items, read_mock
 from rattish_compiler.testing.subject import Subject, Target
 from rattish_compiler.values import Json
+from rattish_grammar.spans import Span
 from rattish_grammar.tree import Broken, Field, Name, Scalar
 
 _SETTINGS = frozenset({"outcome", "error", "timeout"})
@@ -97,10 +99,14 @@ def _read_stand_ins(case: Case, block: Block, subject: Subject) -> None:
             notes.report(codes.INVALID_FIELD_VALUE.at(value.span, "Expected a node's name.", hint=hint))
 
     for path, (_, name) in claimed.items():
-        if outer := next((each for each in callers_of(path) if each in case.mocks), None):
-            message = f"`{path}` is never reached, since all of `{outer}` is mocked."
-            related = [Related(case.mocks[outer].span, "mocked here")]
-            notes.report(codes.MUTUALLY_EXCLUSIVE_FIELDS.at(name.span, message, related=related))
+        _require_reached(case, path, name.span, notes)
+
+
+def _require_reached(case: Case, path: str, span: Span, notes: Notes) -> None:
+    if outer := next((each for each in callers_of(path) if each in case.mocks), None):
+        message = f"`{path}` is never reached, since all of `{outer}` is mocked."
+        related = [Related(case.mocks[outer].span, "mocked here")]
+        notes.report(codes.MUTUALLY_EXCLUSIVE_FIELDS.at(span, message, related=related))
 
 
 def _read_ending(case: Case, block: Block, settings: dict[str, Json], subject: Subject) -> None:
@@ -122,7 +128,10 @@ def _read_ending(case: Case, block: Block, settings: dict[str, Json], subject: S
         count = Lowering(field.name.text, notes).value(field.value, _COUNT)
         case.runs[target.path] = Written(constant(count), field.span)
     for condition in one_or_many(block.value("expect")):
-        case.expectations.append(Written(subject.condition(condition), condition.span))
+        term = read_expectation(condition, subject)
+        case.expectations.append(Written(term, condition.span))
+        for path in dict.fromkeys(each.name for each in references(term) if each.root == "node"):
+            _require_reached(case, path, condition.span, notes)
 
 
 def _unique(block: Block, name: str, notes: Notes) -> Iterator[tuple[str, Field]]:

@@ -82,11 +82,10 @@ class Subject(Struct):
         message = f"`{key}` has no node named `{ids[depth]}`."
         self.notes.report(UNRESOLVED_REFERENCE.at(name.span, message, fixes=fixes, hint=hint))
 
-    def condition(self, value: Value, target: Target | None = None) -> Term:
-        """A condition that is read as `target` starts or, with none, after the run."""
+    def condition(self, value: Value, target: Target) -> Term:
+        """A condition that is read as `target` starts."""
         expression = self.notes.parsed(parse_expression(value))
-        model = target.model if target else self.analysis.model
-        checked = model.check(expression, target.node.id if target else None, is_condition=True)
+        checked = target.model.check(expression, target.node.id, is_condition=True)
         self.notes.absorb(checked)
         for reference in _references(expression):
             if (kind := _NAMED_BY_ROOT.get(reference.root.key)) and reference.selectors:

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from rattish_compiler.diagnostics.codes.testing import TEST_FAILED
 from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.expressions.text import mask
-from rattish_compiler.terms import references
 from rattish_compiler.testing.cases import Case
 from rattish_compiler.values import Json
 from rattish_runtime.clock import Clock
@@ -23,6 +22,7 @@ from rattish_runtime.job import Site
 from rattish_runtime.outcomes import Refusal
 from rattish_runtime.preflight import gather_secrets, preflight, secret_names
 from rattish_runtime.scheduler.core import Scheduler, Setting
+from rattish_runtime.testing.aftermath import Aftermath
 from rattish_runtime.testing.answerer import Mocks, real_nodes
 from rattish_runtime.testing.creations import ImaginedCreations
 from rattish_runtime.testing.judging import judge
@@ -87,6 +87,7 @@ def _site(case: Case, inputs: dict[str, Json], folder: Path) -> Site:
 
 async def _run(case: Case, inputs: dict[str, Json], site: Site) -> Result:
     clock, mocks = Clock(skips_waits=True) if case.real else StillClock(), Mocks(case)
+    aftermath = Aftermath(case)
     setting = Setting(
         now=clock.now,
         random=Random(0).random,
@@ -95,11 +96,10 @@ async def _run(case: Case, inputs: dict[str, Json], site: Site) -> Result:
         secrets=site.secrets.values,
         run_id=_RUN_ID,
         creations=ImaginedCreations(case, site),
+        observer=aftermath,
     )
     scheduler = Scheduler(case.graph, setting)
-    # Expectations read a loop's body as the workflow's outputs do.
-    read = (reference for each in case.expectations for reference in references(each.value))
-    scheduler.top.plan.exported |= {(reference.name, reference.part) for reference in read if reference.part}
+    aftermath.top = scheduler.top.lineage
 
     driver = Driver(scheduler, site, mocks, clock)
     is_late = False
@@ -121,7 +121,7 @@ async def _run(case: Case, inputs: dict[str, Json], site: Site) -> Result:
         return Result(list(mocks.problems.values()))
     if verdict.status == "interrupted":
         return Result([_late(case, mocks)]) if is_late else Result([], was_interrupted=True)
-    return Result(list(judge(case, verdict, mocks.starts, scheduler.top.lineage)))
+    return Result(list(judge(case, verdict, mocks.starts, aftermath)))
 
 
 def _late(case: Case, mocks: Mocks) -> Diagnostic:
