@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from rattish_compiler.analysis import Analysis, analyse
+from rattish_compiler.analysis import Analysis, Cache, analyse
 from rattish_compiler.fixes import apply_fixes
 from rattish_compiler.project import Reader
 from rattish_compiler.symbols import Occurrence, SymbolKey
@@ -28,8 +28,8 @@ def renamable(analysis: Analysis, offset: int) -> Occurrence:
     return named
 
 
-def rename(analysis: Analysis, key: SymbolKey, new_name: str, read: Reader) -> list[Edit]:
-    """The edits to the analysed text."""
+def rename(analysis: Analysis, key: SymbolKey, new_name: str, read: Reader, cache: Cache | None = None) -> list[Edit]:
+    """The edits to the analysed text. With its `cache`, only what they change is analysed again."""
     if not is_identifier(new_name):
         raise Refused("A name is a letter, then letters and digits, with single hyphens between words.")
     kind, owner, old = key
@@ -43,7 +43,7 @@ def rename(analysis: Analysis, key: SymbolKey, new_name: str, read: Reader) -> l
     if kind == "local":
         edits += rename_outside_placeholders(analysis, owner, old, new_key[2], read)
 
-    renamed = analyse(apply_fixes(analysis.text, [Fix("", tuple(edits))]), analysis.path, read=read)
+    renamed = analyse(apply_fixes(analysis.text, [Fix("", tuple(edits))]), analysis.path, read=read, cache=cache)
     gained = _error_codes(renamed) - _error_codes(analysis)
     if error := next((each for each in renamed.diagnostics if each.code in gained), None):
         raise Refused(f"With this name there would be an error: {error.message}")

@@ -128,7 +128,7 @@ def prepare_rename(asked: Asked, params: types.PrepareRenameParams) -> types.Ran
 def rename_everywhere(asked: Asked, params: types.RenameParams) -> types.WorkspaceEdit:
     session, analysis, name = asked.session, asked.analysis, params.new_name.strip()
     key = rename.renamable(analysis, asked.positions.offset(params.position)).key
-    edits = {asked.source: rename.rename(analysis, key, name, session.files.read)}
+    edits = {asked.source: rename.rename(analysis, key, name, session.files.read, asked.source.cache)}
     for other in session.files.referring_to(asked.source.path, session.folders):
         edits[other] = rename.rename_in_other(session.files.analyse(other), analysis, key, name)
     changes = {
