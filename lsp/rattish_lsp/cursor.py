@@ -51,7 +51,8 @@ class Cursor(Struct, frozen=True):
     @property
     def is_in_last_word(self) -> bool:
         """Not "at the end": a fast typist's next letters can reach the server before the request does."""
-        return re.fullmatch(r"[\w-]*\s*", self.rest) is not None
+        # The editor may have closed the quote that opens a key.
+        return re.fullmatch(r'(?:[\w-]*|")\s*', self.rest) is not None
 
     def keys_under(self, path: tuple[str, ...]) -> list[str]:
         """Empty for an item of a list, since its path is also that of the other items."""

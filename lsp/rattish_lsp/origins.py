@@ -53,14 +53,18 @@ def origin_of(analysis: Analysis, named: Occurrence | Symbol) -> Origin:
     kind, owner, name = named.key
     if kind == "output" and owner:
         return Origin(origin.top, owner, ("output", "", name))
-    if kind == "local" and (child := _called_by(origin, owner)) and name in origin.top.child(child).inputs:
+    if (
+        kind == "local"
+        and (child := called_by(origin.top, origin.model, owner))
+        and name in origin.top.child(child).inputs
+    ):
         return Origin(origin.top, child, ("input", "", name))
     return origin
 
 
-def _called_by(origin: Origin, node: str) -> str | None:
-    model = origin.model
+def called_by(top: Analysis, model: Model, node: str) -> str | None:
+    """The key of the child that a node runs. `model` is that of `top`, or of a workflow that it calls."""
     if node not in model.nodes or model.node_type(node) != "workflow":
         return None
     paths = {link.path for link in model.links if model.nodes[node].span.touches(link.span.start)}
-    return next((key for key, path in origin.top.child_paths.items() if path in paths), None)
+    return next((key for key, path in top.child_paths.items() if path in paths), None)

@@ -10,12 +10,12 @@ from rattish_compiler.project import Project, Reader, read_file
 from rattish_grammar.spans import LineIndex
 from rattish_grammar.spelling import quote
 from rattish_lsp.completion.bindings import complete_binding_name
-from rattish_lsp.completion.expressions import Place, complete_expression
+from rattish_lsp.completion.expressions import Paths, Place, complete_expression
 from rattish_lsp.completion.fields import complete_declaration, complete_field, complete_type
 from rattish_lsp.completion.items import Completion
 from rattish_lsp.completion.paths import complete_function, complete_path
 from rattish_lsp.completion.schemas import complete_schema
-from rattish_lsp.completion.tested import complete_tested_name, tested_model
+from rattish_lsp.completion.tested import complete_tested_name, nodes_by_path, tested_workflow
 from rattish_lsp.cursor import Cursor, locate
 from rattish_lsp.slots import Slot, alternatives, expression_at, slot_at
 
@@ -44,23 +44,24 @@ def complete(analysis: Analysis, lines: LineIndex, offset: int, read: Reader = r
     if slot.spec and slot.spec.shape.form == "schema":
         return complete_schema(cursor, slot.inner)
     project = Project(analysis.folder, read)
-    model = tested_model(analysis, cursor.name) or analysis.model
+    tested = tested_workflow(analysis, cursor.name)
+    model, paths = (tested.model, nodes_by_path(tested)) if tested else (analysis.model, {})
     if cursor.in_value:
-        return list(_value(cursor, slot, model, project))
+        return list(_value(cursor, slot, model, paths, project))
     if cursor.kind == "test":
-        names = complete_tested_name(cursor, model)
+        names = complete_tested_name(cursor, model, paths)
     else:
         names = complete_binding_name(cursor, model, project)
     return [*names, *complete_field(cursor, slot.fields)]
 
 
-def _value(cursor: Cursor, slot: Slot, model: Model, project: Project) -> Iterable[Completion]:
+def _value(cursor: Cursor, slot: Slot, model: Model, paths: Paths, project: Project) -> Iterable[Completion]:
     node = cursor.name if cursor.kind == "node" else None
     field, shape = cursor.path[0], slot.shape
     if (expression := expression_at(cursor, slot)) is not None:
         if cursor.kind == "test" and field == "mock":
-            node = cursor.path[1]
-        return complete_expression(Place(model, node, field), expression)
+            return complete_expression(Place(*paths.get(cursor.path[1], (model, cursor.path[1])), field), expression)
+        return complete_expression(Place(model, node, field, paths=paths), expression)
     if node and not shape.literal and (placeholder := OPEN_PLACEHOLDER.search(cursor.typed)):
         return _placeholder(Place(model, node, field, in_placeholder=True), placeholder[1], shape)
     if cursor.in_block:
@@ -72,6 +73,10 @@ def _value(cursor: Cursor, slot: Slot, model: Model, project: Project) -> Iterab
             replaces = len(cursor.typed) - len(cursor.typed.rstrip("abcdefghijklmnopqrstuvwxyz"))
             when = Completion("when", "keyword", replaces, insert="when ", continues=True)
             return [when, Completion("otherwise", "keyword", replaces, about="Taken if no `when` is.")]
+        case "nodes" if paths:
+            return [
+                Completion(path, "node", len(cursor.typed), home.node_type(id)) for path, (home, id) in paths.items()
+            ]
         case "routes" | "nodes" | "node":
             return _nodes(cursor, model)
         case "text" if cursor.path == ("function",):

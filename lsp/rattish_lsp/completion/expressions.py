@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rattish_compiler.expressions.functions import FUNCTIONS
 from rattish_compiler.model import Model
@@ -24,6 +25,12 @@ PARTS = {
 # What a node reads of itself, where that isn't its output.
 OWN_PARTS = {"retry-if": "error", "then": "result"}
 
+# `node["a"].output` is `node.a.output`. A path can be written in no other way.
+_IN_BRACKETS = re.compile(r'node\["([^"]*)"\](.*)', re.IGNORECASE)
+
+type Paths = Mapping[str, tuple[Model, str]]
+"""The nodes that a test can name, by path: each with the model that it is in, and its id there."""
+
 
 class Place(Struct, frozen=True):
     """Where an expression stands. With no node, it is read after the run."""
@@ -32,6 +39,7 @@ class Place(Struct, frozen=True):
     node: str | None = None
     field: str = "with"
     in_placeholder: bool = False
+    paths: Paths = {}
 
     def type_of(self, expression: str) -> Type:
         # The node may be misspelt, or newer than the analysis.
@@ -41,10 +49,13 @@ class Place(Struct, frozen=True):
 
 def complete_expression(place: Place, typed: str) -> list[Completion]:
     """What may follow `typed`, the expression up to the cursor."""
-    typing = read_typing(typed)
+    home, typing = place, read_typing(typed)
+    if named := _IN_BRACKETS.fullmatch(typing.operand):
+        model, id = place.paths.get(named[1].lower(), (place.model, named[1]))
+        home, typing = replace(place, model=model), replace(typing, operand=f"node.{id}{named[2]}")
     if typing.opener in (".", '["'):
-        return list(_members(place, typing))
-    if typing.opener in ("==", "!=") and (choices := _choices(place, typing)):
+        return list(_members(home, typing))
+    if typing.opener in ("==", "!=") and (choices := _choices(home, typing)):
         return choices
     if typing.word.startswith('"') or typing.word[:1].isdigit():
         return []
@@ -83,12 +94,12 @@ def _operands(place: Place, replaces: int) -> Iterator[Completion]:
 
 
 def _members(place: Place, typing: Typing) -> Iterator[Completion]:
-    replaces = len(typing.word)
     match typing.operand.lower().split("."):
         case ["node"]:
-            for node in place.model.scope(place.node, place.field).nodes:
-                detail = place.model.node_type(node)
-                yield Completion(node, "node", replaces, detail, insert=f"{node}.", continues=True)
+            own = {id: (place.model, id) for id in place.model.scope(place.node, place.field).nodes}
+            for path, (model, id) in (own | {path: each for path, each in place.paths.items() if "/" in path}).items():
+                replaces, insert = _selector(path, typing)
+                yield Completion(path, "node", replaces, model.node_type(id), insert=f"{insert}.", continues=True)
         case ["node", node]:
             parts = place.model.scope(place.node, place.field).nodes.get(node, {})
             yield from _named({part: Member(type_, about=PARTS[part]) for part, type_ in parts.items()}, typing)
@@ -97,18 +108,22 @@ def _members(place: Place, typing: Typing) -> Iterator[Completion]:
             names = scope.inputs if root == "input" else scope.state
             yield from _named({name: Member(type_) for name, type_ in names.items()}, typing)
         case ["trigger"]:
-            yield Completion("events", "member", replaces, "list of object")
+            yield Completion("events", "member", len(typing.word), "list of object")
         case _ if known := place.type_of(typing.operand).option("object"):
             yield from _named(known.members, typing)
 
 
 def _named(members: Mapping[str, Member], typing: Typing) -> Iterator[Completion]:
     for name, member in members.items():
-        replaces, insert = len(typing.word), name
-        # A column such as `First name` can only be selected in brackets.
-        if typing.opener != "." or not re.fullmatch(BARE_KEY, name):
-            replaces, insert = replaces + len(typing.opener), f"[{quote(name)}]"
+        replaces, insert = _selector(name, typing)
         yield Completion(name, "member", replaces, str(member.type), member.about, insert)
+
+
+def _selector(name: str, typing: Typing) -> tuple[int, str]:
+    """How much to replace, and with what. A column such as `First name` can only be selected in brackets."""
+    if typing.opener == "." and re.fullmatch(BARE_KEY, name):
+        return len(typing.word), name
+    return len(typing.opener) + len(typing.word), f"[{quote(name)}]"
 
 
 def _choices(place: Place, typing: Typing) -> list[Completion]:

@@ -19,6 +19,7 @@ KINDS = {
     "file": types.CompletionItemKind.File,
     "folder": types.CompletionItemKind.Folder,
 }
+OPENERS = {"member": (".", '["'), "node": (".", '["', '"'), "field": ('"',)}
 SUGGEST_AGAIN = types.Command("Suggest", "editor.action.triggerSuggest")
 
 
@@ -41,8 +42,8 @@ def convert(offers: list[Completion], positions: Positions, offset: int, can: Ab
     for rank, offer in enumerate(offers):
         snippet = offer.snippet if can.snippets else None
         replaced = text[offset - offer.replaces : offset]
-        # Clients match the filter text against what is replaced, which may start with a dot or a bracket.
-        opener = next(filter(replaced.startswith, (".", '["')), "") if offer.kind == "member" else ""
+        # Clients match the filter text against what is replaced, which may start with a dot, bracket or quote.
+        opener = next(filter(replaced.startswith, OPENERS.get(offer.kind, ())), "")
         # Where the author has opened a quote, the editor has usually closed it, and the offer closes it too.
         closer = '"]' if opener == '["' else '"' if replaced.startswith('"') else ""
         end = offset + len(closer) if text.startswith(closer, offset) else offset
