@@ -8,10 +8,11 @@ INSTALLED := node_modules/.package-lock.json
 
 .PHONY: package check test-editor mermaid
 
+# vsce wants the licence in this folder. A copy that stayed would get into the Python sdist.
 package: $(INSTALLED)
 	npm run --silent build
-	cp $(ROOT)/LICENSE LICENSE
-	npx vsce package --no-dependencies --allow-missing-repository --out rattish.vsix
+	trap 'rm LICENSE' EXIT; cp $(ROOT)/LICENSE LICENSE && \
+		npx vsce package --no-dependencies --allow-missing-repository --out rattish.vsix
 
 check: $(INSTALLED)
 	npm run --silent check
