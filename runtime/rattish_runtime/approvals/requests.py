@@ -94,7 +94,7 @@ class Desk:
 
     def ask(self, question: Question, patience: float | None) -> Request:
         """The open request for this question, left by an earlier process, or else a new one."""
-        path = self._request_path(question)
+        path = self._request_path(question.key)
         if (earlier := _read_request(path)) and earlier.question == question:
             return earlier
         now = time()
@@ -132,10 +132,16 @@ class Desk:
 
     def close(self, request: Request) -> None:
         """From now on, the same question is a new request."""
-        self._request_path(request.question).unlink(missing_ok=True)
+        self._request_path(request.question.key).unlink(missing_ok=True)
 
-    def _request_path(self, question: Question) -> Path:
-        return self._folder / f"{sha256(question.key.encode()).hexdigest()[:32]}.request"
+    def withdraw(self, key: str) -> None:
+        """Nothing waits for this gate any more, so its request expires."""
+        if request := _read_request(self._request_path(key)):
+            self.answer(request, Answer("timeout", ENGINE))
+            self.close(request)
+
+    def _request_path(self, key: str) -> Path:
+        return self._folder / f"{sha256(key.encode()).hexdigest()[:32]}.request"
 
 
 def _read_request(path: Path) -> Request | None:

@@ -36,8 +36,7 @@ async def run(config: ApprovalGate, job: Job) -> ApprovalGateOutput:
     except asyncio.CancelledError:
         # The node's own timeout withdraws the request. If the run was stopped, it stays open for the resume.
         if job.node.timeout is not None and monotonic() - started >= job.node.timeout - _POLL_INTERVAL:
-            desk.answer(request, unanswered)
-            desk.close(request)
+            desk.withdraw(job.key)
         raise
     finally:
         for helper in helpers:

@@ -19,6 +19,7 @@ from rattish_runtime.journal.names import item_name
 from rattish_runtime.journal.scripts import SCRIPT_FIELDS, digest_of, script_file
 from rattish_runtime.journal.versions import SMALL
 from rattish_runtime.outcomes import Failure, Outcome, Refusal, Verdict
+from rattish_runtime.scheduler.approvals import GATE
 from rattish_runtime.scheduler.ports import Observer
 
 if TYPE_CHECKING:
@@ -117,6 +118,8 @@ class Chronicle(Observer):
 
     def node_finished(self, run: NodeRun, outcome: Outcome | None) -> None:
         self._running.pop(run.key, None)
+        if outcome is None and run.node.type == GATE:
+            self._withdraw_request(run)
         if run.key in self._timed:
             self._flush_quietly()
             del self._timed[run.key]
@@ -125,6 +128,14 @@ class Chronicle(Observer):
                 capture.write(self._database, run.key, self._journal.stamp)
         if self._timer is None:
             self._flush_soon()
+
+    def _withdraw_request(self, gate: NodeRun) -> None:
+        """Of a gate that was cut off by something around it. If the run was stopped, it is left for a resume."""
+        from rattish_runtime.approvals.requests import Desk
+
+        if not gate.scheduler.top.lineage.is_cancelled:
+            with suppress(OSError):
+                Desk(self._journal.folder).withdraw(gate.key)
 
     def loop_opened(self, loop: LoopRun) -> None:
         tolerate = loop.settings.tolerate

@@ -111,6 +111,23 @@ def test_a_waiting_gate_survives_a_kill_and_is_answered_once(workflow, stop):
     assert workflow.with_name("shipped").read_text() == "go"
 
 
+@pytest.mark.parametrize("around", ["loop", "workflow"])
+def test_a_gate_that_is_cut_off_from_outside_waits_no_more(tmp_path, around):
+    gate = "Node gate:\n  type: approval-gate\n  message: Ship it?\n"
+    (tmp_path / "child.rattish").write_text(source(gate, "interface-version: 1"))
+    fields = {
+        "loop": f"source:\n    type: count\n    count: 1\n  to: gate\n{gate}",
+        "workflow": "workflow-path: child.rattish",
+    }
+    nodes = f"Node outer:\n  type: {around}\n  timeout: 500ms\n  {fields[around]}"
+    (workflow := tmp_path / "workflow.rattish").write_text(source(nodes))
+
+    run = rattish("run", workflow)
+
+    assert (run.returncode, "Waiting. Answer with" in run.stderr) == (1, True)
+    assert rattish("approve").stdout == "No approval is waiting.\n"
+
+
 def test_a_gate_on_the_terminal(workflow):
     with pexpect.spawn(sys.executable, ["-m", "rattish", "run", str(workflow)], encoding="utf-8", timeout=60) as run:
         run.expect_exact("Ship it?")
