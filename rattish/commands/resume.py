@@ -42,6 +42,9 @@ def command(
             metavar="FILE", exists=True, dir_okay=False, help="Read a table again that changed while the run was going."
         ),
     ] = None,
+    keep_rows: Annotated[
+        bool, typer.Option("--keep-rows", help="Keep a table's recorded rows if it is unclear who has changed it.")
+    ] = False,
     inputs: Annotated[
         list[str] | None,
         typer.Option("--input", "-i", metavar="NAME=VALUE", help="A password input, or one that an edit has added."),
@@ -61,7 +64,7 @@ def command(
         if keep_edited and redo_edited:
             raise Refusal("Give --keep-edited or --redo-edited, not both. --redo NODE repeats one of the kept nodes.")
         edited: Choice | None = "keep" if keep_edited else "redo" if redo_edited else None
-        wishes = Wishes(retry_failed, tuple(redo or ()), edited, tuple(reread or ()))
+        wishes = Wishes(retry_failed, tuple(redo or ()), edited, tuple(reread or ()), keep_rows)
         dialogue = TerminalDialogue()
         with Journal.open(_choose(run, wishes, dialogue)) as journal:
             graph = _current_graph(journal, dialogue)

@@ -11,6 +11,7 @@ from rattish_runtime.job import Site
 from rattish_runtime.journal.consent import Choice, Dialogue
 
 _ANSWERS: dict[str, Choice | None] = {"k": "keep", "keep": "keep", "r": "redo", "redo": "redo", "s": None, "stop": None}
+_YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False, "s": None, "stop": None}
 
 
 class TerminalDialogue(Dialogue):
@@ -23,13 +24,19 @@ class TerminalDialogue(Dialogue):
             print(harmless(text), file=sys.stderr, flush=True)
 
     def ask(self, change: str) -> Choice | None:
-        def choose() -> Choice | None:
-            print(harmless(change), file=sys.stderr)
+        return self._choose(change, "[k]eep the finished work, [r]edo it, or [s]top? ", _ANSWERS)
+
+    def confirm(self, question: str) -> bool | None:
+        return self._choose(question, "[y]es, [n]o, or [s]top? ", _YES_OR_NO)
+
+    def _choose[T](self, question: str, prompt: str, answers: dict[str, T]) -> T | None:
+        def choose() -> T:
+            print(harmless(question), file=sys.stderr)
             while True:
-                print("[k]eep the finished work, [r]edo it, or [s]top? ", end="", file=sys.stderr, flush=True)
+                print(prompt, end="", file=sys.stderr, flush=True)
                 answer = (sys.stdin.readline() or "stop").strip().lower()
-                if answer in _ANSWERS:
-                    return _ANSWERS[answer]
+                if answer in answers:
+                    return answers[answer]
 
         return self._inquire(choose)
 

@@ -7,63 +7,24 @@ A reference is `FORM:NAME`. Before it may stand `was-TAG.` for a value that the 
 `START-END.` for the part that is on one line of wrapped text.
 """
 
-import json
 import re
-from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Iterator
 from io import StringIO
 from pathlib import Path
 from typing import Final, NamedTuple
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote
 
 from msgspec.json import encode as _to_json
 
 from rattish_compiler.values import Json
 from rattish_runtime.outcomes import Refusal
+from rattish_runtime.secret_forms import forms_of
 from rattish_runtime.wrapping import LOOKBACK, Unwrapped, lines_and_gaps, without_gaps
 
 MASK: Final = "[REDACTED]"
 
-# Shorter lines of a secret, such as the braces of a JSON key file, are common in harmless text. So are tiny secrets,
-# as numbers or within keys.
-_SHORTEST_LINE: Final = 8
+# Tinier secrets are common in harmless text, as numbers or within keys.
 _SHORTEST_WORD: Final = 4
-
-_SPELLINGS: Final[dict[str, Callable[[str], str]]] = {
-    "plain": lambda text: text,
-    "json": lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
-    "ascii-json": lambda text: json.dumps(text)[1:-1],
-    "slashed-json": lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
-    "twice-json": lambda text: json.dumps(json.dumps(text)[1:-1])[1:-1],
-    "url": lambda text: quote(text, safe="", errors="surrogateescape"),
-    "url-path": lambda text: quote(text, errors="surrogateescape"),
-    "form": lambda text: quote_plus(text, errors="surrogateescape"),
-    "python": lambda text: repr(text)[1:-1],
-    "shell": lambda text: text.replace("'", "'\\''"),
-    "shlex": lambda text: text.replace("'", "'\"'\"'"),
-}
-
-
-def _forms(value: str) -> dict[str, str]:
-    """The ways in which a secret may turn up, each under a name that also fits a renewed one."""
-    parts = {"whole": value, "trimmed": value.strip()}
-    for number, line in enumerate(value.splitlines()):
-        if len(line.strip()) >= _SHORTEST_LINE:
-            parts[f"line{number}"] = line.strip()
-    forms = {f"{part}.{name}": spell(text) for part, text in parts.items() for name, spell in _SPELLINGS.items()}
-    if len(value.strip()) >= _SHORTEST_LINE:
-        forms |= _base64_forms(value.strip().encode(errors="surrogateescape"))
-    return forms
-
-
-def _base64_forms(secret: bytes) -> dict[str, str]:
-    """Alone, and at each place in a group of three bytes, as after the user's name in HTTP Basic."""
-    forms = {"base64": b2a_base64(secret, newline=False).decode()}
-    for shift, first in enumerate((0, 2, 3)):
-        # The characters at either end also hold bits of the secret's neighbours.
-        encoded = b2a_base64(bytes(shift) + secret).decode()
-        forms[f"base64.{shift}"] = encoded[first : (shift + len(secret)) * 8 // 6]
-    return forms
 
 
 def leaves(value: Json) -> list[Json]:
@@ -120,12 +81,12 @@ class Secrets:
         if self.values.get(name) == value:
             return
         self.values[name] = value
-        self._hide({f"{form}:{quote(name, safe='')}": text for form, text in _forms(value).items()})
+        self._hide({f"{form}:{quote(name, safe='')}": text for form, text in forms_of(value).items()})
 
     def add_former(self, reference: str, text: str, tag: str) -> None:
         """Also hide what `reference` stood for before its secret was renewed."""
         form, _, name = reference.partition(":")
-        forms = _forms(text) if form in ("whole.plain", "trimmed.plain") else {}
+        forms = forms_of(text) if form in ("whole.plain", "trimmed.plain") else {}
         self._hide({f"was-{tag}.{each}:{name}": spelt for each, spelt in ({form: text} | forms).items()})
 
     def _hide(self, texts: dict[str, str]) -> None:
@@ -255,7 +216,7 @@ class Secrets:
 
 
 def _replaced(text: str, spans: Iterable[Span], stand_in: Callable[[Span], str], start: int = 0) -> str:
-    parts = []
+    parts: list[str] = []
     for span in spans:
         parts += text[start : span.start], stand_in(span)
         start = span.end

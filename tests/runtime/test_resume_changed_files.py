@@ -106,11 +106,38 @@ def test_the_rows_stand_if_the_run_rewrote_its_table(rig, ending):
     assert any("--reread" in sentence for sentence in rig.told)
 
 
-def test_the_rows_stand_if_a_node_that_was_cut_off_may_have_rewritten_the_table(rig):
+def assert_it_asks(rig, recorded, changed):
+    with pytest.raises(Refusal, match="either you or the run"):
+        rig.resume()
+    assert rig.resume(keep_rows=True).outputs["answer"] == recorded
+    assert rig.resume().outputs["answer"] == recorded
+    assert rig.resume(reread=(rig.folder / "rows.csv",)).outputs["answer"] == changed
+
+
+def test_it_asks_if_a_node_that_was_cut_off_names_the_table(rig):
     run_killed_at(rig, "after", table_then(step("after", file="rows.csv")))
-    rig.write("rows.csv", "name\nother\n")
-    assert rig.resume().outputs["answer"] == ["ann", "bob"]
-    assert rig.resume(reread=(rig.folder / "rows.csv",)).outputs["answer"] == ["other"]
+    rig.write("rows.csv", "name\nann\nbob\ncy\n")
+    assert_it_asks(rig, ["ann", "bob"], ["ann", "bob", "cy"])
+
+
+def test_it_asks_if_finished_rows_are_rewritten_around_a_kill(rig):
+    run_killed_at(rig, "after", REPORT)
+    rig.write("rows.csv", "name\nANN\nBOB\n")
+    assert_it_asks(rig, ["ann", "bob"], ["ANN", "BOB"])
+
+
+def test_it_asks_if_finished_rows_are_rewritten_while_their_loop_is_going(rig):
+    rig.observers = [Meddler("each[1]/send", lambda: rig.write("rows.csv", "name\nANN\nbob\n"))]
+    rig.run(REPORT, failing={"send:bob"})
+    rig.observers = []
+    assert_it_asks(rig, ["ann", "bob"], ["ANN", "bob"])
+
+
+def test_it_asks_if_a_table_that_the_run_rewrote_is_changed_again(rig):
+    rig.run(REWRITE, failing={"last"})
+    time.sleep(0.02)
+    rig.write("rows.csv", "name\nmine\n")
+    assert_it_asks(rig, ["ann", "bob"], ["mine"])
 
 
 def test_a_row_may_be_mended_while_its_loop_is_still_going(rig):

@@ -160,6 +160,67 @@ def test_known_lines_that_a_stream_gives_late_are_still_matched(rig, monkeypatch
     assert rig.effects == ["each[3]/send", "each[2]/send"]
 
 
+class TestAListingWhoseFilesTheBodyMoves:
+    @pytest.fixture(autouse=True)
+    def files(self, rig):
+        for name in "abcd":
+            rig.write(f"in/{name}", "")
+
+    def start(self, rig, moved, *, command="ls in", failing=()):
+        rig.run(over(f"type: lines; command: {command}", "line", prepare=True), failing=failing)
+        for name in moved:
+            (rig.folder / "in" / name).unlink()
+
+    @pytest.mark.parametrize("moved", ["abc", "b", "ac", "c"])
+    def test_it_ends_as_an_unbroken_run_would(self, rig, moved):
+        rig.interrupt_at = "each[2]/send"
+        self.start(rig, moved)
+        assert seen(rig.resume()) == "0:a 1:b 2:c 3:d"
+        assert rig.effects == ["each[2]/send", "each[3]/fetch", "each[3]/send"]
+
+    def test_a_new_file_is_not_taken_for_the_failed_one(self, rig):
+        self.start(rig, "abcd", failing={"send:c"})
+        rig.write("in/e", "")
+        assert seen(rig.resume()) == "0:a 1:b 2:c 3:d 4:e"
+        assert rig.effects == ["each[2]/send", "each[4]/fetch", "each[4]/send"]
+
+    @pytest.mark.parametrize(("choice", "result"), [("keep", "0:a 1:b 2:c 3:d"), ("redo", "0:a 1:b 3:d")])
+    def test_a_half_done_file_that_alone_has_gone_is_asked_about(self, rig, choice, result):
+        self.start(rig, "c", failing={"send:c"})
+        assert "(c is gone) after fetch finished" in refusal_of(rig, "command")
+        assert seen(rig.resume(edited=choice)) == result
+
+    def test_a_file_that_failed_at_once_may_be_taken_away(self, rig):
+        self.start(rig, "abcd", failing={"fetch:c"})
+        assert seen(rig.resume()) == "0:a 1:b 3:d"
+
+    def test_a_kept_line_that_comes_late_is_not_done_again(self, rig, monkeypatch):
+        monkeypatch.setattr(rereading, "_AFTER_NEW_ROW", 0)
+        self.start(rig, "a", failing={"send:d"})
+        rig.write("in/A", "")
+        assert seen(rig.resume()) == "0:a 1:b 2:c 3:d 4:A"
+        assert rig.effects == ["each[3]/send", "each[4]/fetch", "each[4]/send"]
+
+    def test_another_command_gives_other_lines(self, rig):
+        self.start(rig, "", failing={"send:d"})
+        rig.edit("ls in", "ls in | grep -v a")
+        assert seen(rig.resume()) == "1:b 2:c 3:d"
+
+    def test_finished_batches_stand(self, rig):
+        rig.run(batches("type: lines; command: ls in"), failing={"send:cd"})
+        (rig.folder / "in/b").unlink()
+        assert seen(rig.resume()) == "0:ab 1:cd"
+
+
+@pytest.mark.parametrize(("choice", "result"), [("keep", "0:a 1:b 2:c"), ("redo", "2:c")])
+def test_a_list_that_has_lost_every_finished_line_is_asked_about(rig, choice, result):
+    write_lines(rig, "a b c")
+    rig.run(over(LINES[1], "line"), failing={"send:c"})
+    write_lines(rig, "c")
+    assert "None of the lines that each had finished" in refusal_of(rig, "command")
+    assert seen(rig.resume(edited=choice)) == result
+
+
 def test_a_half_done_row_is_known_by_its_cells_after_sorting(rig):
     rig.write("rows.csv", "name,mail\nann,a@x\nbob,b@\ncy,c@x\n")
     rig.run(over(TABLE, "mail", prepare=True), failing={"send:b@"})
@@ -175,7 +236,9 @@ def test_after_any_changes_each_line_has_been_done_once(tmp_path_factory, versio
     for number, words in enumerate(versions):
         write_lines(rig, " ".join([*words, "stop"]))
         failing = {"send:stop"} if number < len(versions) - 1 else set()
-        verdict = rig.resume(failing=failing) if number else rig.run(over(source, "line"), failing=failing)
+        verdict = (
+            rig.resume(failing=failing, edited="redo") if number else rig.run(over(source, "line"), failing=failing)
+        )
         assert len(rig.effects) == (Counter(words) - done).total() + 1
         done |= Counter(words)
     indexes, lines = zip(*(entry.split(":") for entry in verdict.outputs["answer"]), strict=True)

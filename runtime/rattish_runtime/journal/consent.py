@@ -16,6 +16,7 @@ class Wishes(Struct, frozen=True):
     redo: tuple[str, ...] = ()  # ids, paths or keys of nodes
     edited: Choice | None = None
     reread: tuple[Path, ...] = ()  # tables to read again, though they changed while the run was going
+    keep_rows: bool = False  # if it is unclear who changed any other table
 
 
 class Dialogue:
@@ -25,6 +26,9 @@ class Dialogue:
 
     def ask(self, change: str) -> Choice | None:
         """Whether the finished work that a change bears on is kept or redone. None if there is no answer."""
+        return None
+
+    def confirm(self, question: str) -> bool | None:
         return None
 
     def password(self, name: str) -> str | None:

@@ -24,6 +24,7 @@ CREATE TABLE records (stamp INTEGER PRIMARY KEY, key, path, status, started, end
 CREATE TABLE versions (id INTEGER PRIMARY KEY, series, base, difference);
 CREATE TABLE logs (id INTEGER PRIMARY KEY, stamp, key, channel, left_out, text);
 CREATE TABLE loops (key PRIMARY KEY, tolerate, total) WITHOUT ROWID;
+-- status: success, skipped, dropped, failure, retry (a failure that a resume has reopened), or pending.
 CREATE TABLE items (loop, number, name, status, failure, PRIMARY KEY (loop, number)) WITHOUT ROWID;
 CREATE TABLE readings (loop PRIMARY KEY, reading) WITHOUT ROWID;
 CREATE TABLE chunks (loop, number, entries, PRIMARY KEY (loop, number));

@@ -45,6 +45,7 @@ class Reading(Struct):
     next_index: int = 0
     next_number: int = 0
     file: FileState | None = None  # of a table, or a file of lines, just before it was read
+    named_files: list[FileState] = []  # that a command names, just before it ran
     changed_in_run: int = 0  # when, if the runner found the file changed as it ended
     is_kept: bool = False  # the run itself changed the file, so the recorded rows stand
 

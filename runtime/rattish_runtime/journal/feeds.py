@@ -46,15 +46,18 @@ class StoredFeed:
 
 
 class _Tap:
-    """A stream that keeps the rows which have passed."""
+    """A stream that keeps the rows which have passed, and leaves out those that have their place already."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, is_placed: Callable[[Row], bool] | None) -> None:
+        self._is_placed = is_placed
         self.rows: list[Row] = []
         self._take = stream.take
         self.close = stream.close
 
     def take(self, wake: Callable[[], None]) -> Row | Gap:
         row = self._take(wake)
+        while self._is_placed and not isinstance(row, Gap) and self._is_placed(row):
+            row = self._take(wake)
         if not isinstance(row, Gap):
             self.rows.append(row)
         return row
@@ -70,7 +73,7 @@ class LiveFeed(StoredFeed):
         self.total = None
         self._shelf = shelf
         self._reading = reading
-        self._tap = _Tap(stream)
+        self._tap = _Tap(stream, (lambda row: matcher.was_retained(*shelf.sealed([row]))) if matcher else None)
         self._rest = numbered(self._tap, reading.batch)
         self._matcher = matcher
         self._new_stamp = stamp

@@ -26,7 +26,8 @@ _TABLES: Final = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE entry (item INTEGER PRIMARY KEY, first, size, previous, stamp, retired, kept DEFAULT 0);
 CREATE TABLE old (place INTEGER PRIMARY KEY, item INTEGER, number, digest, row, seen DEFAULT 0);
-CREATE TABLE new (position INTEGER PRIMARY KEY, digest, row);
+-- A row that stays though the source has lost it has a negative position, and goes `after` another.
+CREATE TABLE new (position INTEGER PRIMARY KEY, digest, row, after);
 CREATE TABLE pair (position INTEGER PRIMARY KEY, place INTEGER);
 CREATE TABLE aside (chunk);
 """
@@ -37,6 +38,7 @@ class Loss(Struct, frozen=True):
 
     index: int
     retired: bool
+    stamp: int
     size: int
     missing: dict[int, Row]  # by place
 
@@ -92,7 +94,7 @@ class Matcher:
     def add_new(self, rows: Iterable[Row]) -> None:
         with self._scratch.transaction():
             self._scratch.many(
-                "INSERT INTO new VALUES (NULL, ?, ?)", ((self._digest(row), encode(row)) for row in rows)
+                "INSERT INTO new VALUES (NULL, ?, ?, NULL)", ((self._digest(row), encode(row)) for row in rows)
             )
 
     def see(self, row: Row) -> bool:
@@ -152,11 +154,11 @@ class Matcher:
         return int(self._scratch.value("SELECT count(*) FROM fresh"))
 
     def losses(self) -> Iterator[Loss]:
-        query = """SELECT entry.item, retired, size, place, row
+        query = """SELECT entry.item, retired, stamp, size, place, row
             FROM entry CROSS JOIN old ON place BETWEEN first AND first + size - 1
             WHERE NOT kept AND place NOT IN (SELECT place FROM pair) ORDER BY entry.item"""
-        for (index, retired, size), rows in groupby(self._scratch.rows(query), itemgetter(0, 1, 2)):
-            yield Loss(index, bool(retired), size, {place: decode(row) for *_, place, row in rows})
+        for (index, retired, stamp, size), rows in groupby(self._scratch.rows(query), itemgetter(0, 1, 2, 3)):
+            yield Loss(index, bool(retired), stamp, size, {place: decode(row) for *_, place, row in rows})
 
     def find_mend(self, place: int, before: Row) -> Mend | None:
         """The new row that a missing one has most likely become: one much like it, or the one in its place."""
@@ -184,6 +186,28 @@ class Matcher:
         self._scratch.many("INSERT INTO pair VALUES (?, ?)", [(mend.position, mend.place) for mend in mends])
         self._scratch.run("UPDATE entry SET kept = 1 WHERE item = ?", (index,))
 
+    def standing(self) -> Iterator[int]:
+        return (index for (index,) in self._scratch.rows("SELECT item FROM entry WHERE kept"))
+
+    def retain(self, indexes: Iterable[int]) -> None:
+        """These items stand with their old rows, each after the row that it used to follow."""
+        scratch = self._scratch
+        with scratch.transaction():
+            scratch.many("UPDATE entry SET kept = 1 WHERE item = ?", zip(indexes))
+            scratch.run(
+                """INSERT INTO new SELECT place - ?, digest, row,
+                    ifnull((SELECT position FROM pair WHERE pair.place < old.place ORDER BY pair.place DESC), 0)
+                FROM old JOIN entry USING (item) WHERE kept AND place NOT IN (SELECT place FROM pair)""",
+                (self._places,),
+            )
+            scratch.run("INSERT INTO pair SELECT position, position + ? FROM new WHERE position < 0", (self._places,))
+
+    def was_retained(self, row: Row) -> bool:
+        """Whether a row that a stream gives after the matching has its place already."""
+        statement = """UPDATE old SET seen = 1 WHERE place = (SELECT place FROM old
+            CROSS JOIN new ON position = place - ? WHERE old.digest = ? AND seen = 0)"""
+        return self._scratch.run(statement, (self._places, self._digest(row))).rowcount > 0
+
     def dissolve(self, should: Callable[[int, int], bool]) -> None:
         """Give up the batches for whose index and size `should` holds, so that their rows are batched anew."""
         self._scratch.define("should", 2, should)
@@ -193,7 +217,7 @@ class Matcher:
         """The items in the new order. A batch that stands goes where its first row now is."""
         rows = """SELECT new.row, number, kept, entry.item, first, size, previous, stamp
             FROM new LEFT JOIN pair USING (position) LEFT JOIN old USING (place) LEFT JOIN entry USING (item)
-            ORDER BY position"""
+            ORDER BY ifnull(after, position), after NOT NULL, position"""
         members = """SELECT number, new.row FROM pair JOIN new USING (position) JOIN old USING (place)
             WHERE place BETWEEN ? AND ? ORDER BY place"""
         self._scratch.run("CREATE TABLE placed (item INTEGER PRIMARY KEY)")

@@ -1,7 +1,7 @@
 """What a change to a source means for the work that was done on its rows."""
 
 from array import array
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from rattish_compiler.graph import Node
 from rattish_compiler.terms import references
@@ -17,6 +17,9 @@ from rattish_runtime.steps import Steps
 
 if TYPE_CHECKING:
     from rattish_runtime.journal.journal import Journal
+
+# The output of a command that is as it was, with the files that it names, has changed by itself or by the run's work.
+type SourceKind = Literal["listing", "pipe", "edited command", "unedited command"]
 
 
 class Mending:
@@ -45,15 +48,23 @@ class Mending:
         used = {column_key(str(selectors[0])) for selectors in reads}
         return {name for name in old.keys() ^ new.keys() if column_key(name) not in used}
 
-    def settle(self, matcher: Matcher, *, batch: int | None, rebatched: bool, ended: bool) -> Steps[array[int]]:
+    def settle(
+        self, matcher: Matcher, kind: SourceKind, *, batch: int | None, rebatched: bool, ended: bool
+    ) -> Steps[array[int]]:
         """Match the rows, with consent wherever finished steps would be repeated. Gives the items to `retire`."""
         journal = self._journal
-        yield from matcher.match(lambda index: 2 if self._is_done(index) else bool(self._finished_steps(index)))
+        yield from matcher.match(self._progress)
         if rebatched:
             matcher.dissolve(lambda index, size: not self._finished_steps(index) or (size > 1 and not batch))
         new = matcher.count_fresh()
 
         gone = array("q")
+        has_consumed = kind != "listing" and self._has_consumed(matcher)
+        keeps_lines = kind == "unedited command" or (
+            has_consumed and (self._is_meant_to_consume() if ended else kind == "pipe")
+        )
+        if keeps_lines:
+            yield from self._retain_begun(matcher, batch=batch, asks=ended and not has_consumed)
         missing = 0
         doubts: list[tuple[Loss, list[Mend], str]] = []
         for number, loss in enumerate(matcher.losses()):
@@ -65,7 +76,7 @@ class Mending:
             missing += len(loss.missing)
             mends: list[Mend] = []
             steps = self._finished_steps(loss.index) if is_broken_batch or not self._is_done(loss.index) else []
-            if steps:
+            if steps and not keeps_lines:
                 mends = [mend for place, row in loss.missing.items() if (mend := matcher.find_mend(place, row))]
             if steps and (mends or is_broken_batch):
                 doubts.append((loss, mends, self._describe(loss, mends, steps)))
@@ -85,6 +96,53 @@ class Mending:
             journal.dialogue.tell(f"{self._key} has {counted(new, 'new row')}{lost}.{rerun}")
         return gone
 
+    def loses_work(self, matcher: Matcher) -> Steps[bool]:
+        """Whether the source no longer has a row that was done."""
+        yield from matcher.match(self._progress)
+        return any(not loss.retired and self._is_done(loss.index) for loss in matcher.losses())
+
+    def _has_consumed(self, matcher: Matcher) -> bool:
+        """Whether every finished line has gone, as when the body moves the files that `ls` lists."""
+        return not any(map(self._is_done, matcher.standing())) and any(
+            self._is_done(loss.index) or (self._finished_steps(loss.index) and not self._has_failed(loss.index))
+            for loss in matcher.losses()
+            if not loss.retired and len(loss.missing) == loss.size
+        )
+
+    def _is_meant_to_consume(self) -> bool:
+        loop = self._node.loop
+        if not (loop and (loop.collect or loop.state or len(loop.body) > 1)):
+            return False  # nothing depends on the answer
+        change = f"None of the lines that {self._key} had finished has come again. Unless kept, they leave its results."
+        return decide([change], self._journal.wishes, self._journal.dialogue.ask) == ["keep"]
+
+    def _retain_begun(self, matcher: Matcher, *, batch: int | None, asks: bool) -> Steps[None]:
+        """Lines that were begun stay in the loop, like a directory's files. A failed one may have been taken away."""
+        journal, staying = self._journal, array("q")
+        doubts: dict[int, str] = {}
+        for number, loss in enumerate(matcher.losses()):
+            if not number % 256:
+                yield None
+            if loss.retired or (loss.size > 1 and not batch):
+                continue
+            if not self._has_failed(loss.index):
+                # At the first reading, a line is stored only as it is begun.
+                if not loss.stamp or self._status(loss.index) or self._finished_steps(loss.index):
+                    staying.append(loss.index)
+            elif steps := self._finished_steps(loss.index):
+                if asks or journal.wishes.edited:
+                    doubts[loss.index] = f"{self._describe(loss, [], steps)} Unless kept, it is left unfinished."
+                else:
+                    staying.append(loss.index)
+        choices = decide(list(doubts.values()), journal.wishes, journal.dialogue.ask)
+        staying.extend(index for index, choice in zip(doubts, choices, strict=True) if choice == "keep")
+        matcher.retain(staying)
+        if staying:
+            hint = " --redo-edited leaves out those that failed." if any(map(self._has_failed, staying)) else ""
+            journal.dialogue.tell(
+                f"{self._key} keeps {counted(len(staying), 'item')} that it had begun and that didn't come again.{hint}"
+            )
+
     def retire(self, indexes: array[int]) -> None:
         """They count as failures no more. Their successes stay, in case the rows come back."""
         self._database.many("DELETE FROM items WHERE loop = ? AND number = ?", ((self._key, i) for i in indexes))
@@ -94,9 +152,19 @@ class Mending:
             (starting(f"{self._key}[{index}]/") for index in indexes),
         )
 
+    def _status(self, index: int) -> str | None:
+        query = "SELECT status FROM items WHERE loop = ? AND number = ?"
+        status: str | None = self._database.value(query, (self._key, index))
+        return status
+
     def _is_done(self, index: int) -> bool:
-        status = self._database.value("SELECT status FROM items WHERE loop = ? AND number = ?", (self._key, index))
-        return bool(status == "success")
+        return self._status(index) == "success"
+
+    def _has_failed(self, index: int) -> bool:
+        return self._status(index) in ("failure", "retry")
+
+    def _progress(self, index: int) -> int:
+        return 2 if self._is_done(index) else bool(self._finished_steps(index))
 
     def _finished_steps(self, index: int) -> list[str]:
         """A `value` node does nothing, so nobody need agree to its repeat."""

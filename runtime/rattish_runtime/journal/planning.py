@@ -205,7 +205,8 @@ class _Planner:
         database = self.database
         reopened = "SELECT DISTINCT scope_of(key) FROM doomed WHERE scope_of(key) LIKE '%]'"
         database.many(
-            "UPDATE items SET status = 'pending', failure = NULL WHERE loop = ? AND number = ?",
+            """UPDATE items SET status = iif(status IN ('failure', 'retry'), 'retry', 'pending'), failure = NULL
+                WHERE loop = ? AND number = ?""",
             (split_item(key) for (key,) in database.rows(reopened)),
         )
         database.script("""

@@ -1,6 +1,7 @@
 """Reading changed tables as a resume is planned, so that questions come before any work and no change goes unseen."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Final
 
@@ -16,7 +17,7 @@ from rattish_runtime.journal.consent import counted
 from rattish_runtime.journal.entries import Reading, Shelf
 from rattish_runtime.journal.keys import all_paths, container_of, node_at, path_of
 from rattish_runtime.journal.rereading import Rereading
-from rattish_runtime.journal.source_files import Witness, changed_files
+from rattish_runtime.journal.source_files import Author, Witness, changed_files
 from rattish_runtime.outcomes import NodeError, Refusal
 from rattish_runtime.steps import finish
 
@@ -29,7 +30,7 @@ _MOST_NAMED: Final = 3
 def take_up_changes(journal: Journal, old: Graph) -> Iterator[str]:
     """Reads `temp.past` and `temp.doomed`. Gives the keys of the loops whose items are now different."""
     witness = Witness(journal)
-    demanded = {file.resolve() for file in journal.wishes.reread}
+    answers = {file.resolve(): False for file in journal.wishes.reread}  # whether a file's recorded rows stand
     kept: dict[str, None] = {}
     for shelf, reading, written, state in changed_files(journal):
         path = path_of(shelf.loop)
@@ -39,11 +40,16 @@ def take_up_changes(journal: Journal, old: Graph) -> Iterator[str]:
         if node.loop.source != before.loop.source or "path" not in node.config:
             continue
         file = resolve_path(journal.root, written)
-        reading.is_kept = file.resolve() not in demanded and (
-            reading.is_kept or witness.blames_the_run(shelf.loop, node, reading, written, state)
-        )
-        if reading.is_kept:
-            kept[journal.codec.secrets.mask(str(file))] = None
+        if (is_kept := answers.get(file.resolve())) is None:
+            author = witness.author(shelf.loop, node, reading, written, state)
+            is_kept = author == "run"
+            if _is_in_doubt(journal, shelf, node, author):
+                is_kept = answers[file.resolve()] = _ask_whose(journal, file)
+        reading.is_kept = is_kept
+        if is_kept:
+            reading.changed_in_run = state.changed
+            if file.resolve() not in answers:
+                kept[journal.codec.secrets.mask(str(file))] = None
         else:
             reading.file, reading.changed_in_run = state, 0
         shelf.set_reading(reading)
@@ -57,6 +63,34 @@ def take_up_changes(journal: Journal, old: Graph) -> Iterator[str]:
         )
     if len(kept) > _MOST_NAMED:
         journal.dialogue.tell(f"The same goes for {counted(len(kept) - _MOST_NAMED, 'other file')}.")
+
+
+def _is_in_doubt(journal: Journal, shelf: Shelf, node: Node, author: Author) -> bool:
+    """Whether a wrong guess would leave out the user's rows, or do finished ones again as the run rewrote them."""
+    if author in ("run", "user") or (reading := shelf.reading()) is None:
+        return False
+    try:
+        rows = _read(journal, reading, node)
+    except NodeError, OSError:
+        return author == "unclear"
+    effect = finish(Rereading(journal, shelf, reading, node, reading.batch, is_stdin=False).foresee(rows))
+    return effect == "lost work" or (effect == "more work" and author == "unclear")
+
+
+def _ask_whose(journal: Journal, file: Path) -> bool:
+    """True if the recorded rows are to stand."""
+    if journal.wishes.keep_rows:
+        return True
+    name = journal.codec.secrets.mask(str(file))
+    doubt = f"{name} has changed since it was read, and either you or the run may have done that."
+    if (is_wanted := journal.dialogue.confirm(f"{doubt}\nRead it again, in place of the recorded rows?")) is None:
+        resume = f"rattish resume {journal.run_id}"
+        raise Refusal(
+            f"{doubt}\nTo read it again: {resume} --reread {quote(name)}\n"
+            f"To go on with the recorded rows: {resume} --keep-rows",
+            "RATTISH_RESUME_EDITED",
+        )
+    return not is_wanted
 
 
 def match_edited_lists(journal: Journal, old: Graph) -> None:

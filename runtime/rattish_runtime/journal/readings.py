@@ -11,10 +11,10 @@ from msgspec import to_builtins
 
 from rattish_compiler.graph import Node
 from rattish_runtime.items import Feed, Listing, Row, Stream
-from rattish_runtime.journal.codec import decode
+from rattish_runtime.journal.codec import decode, printable
 from rattish_runtime.journal.entries import Entry, Reading, Shelf, in_chunks
 from rattish_runtime.journal.feeds import LiveFeed, StoredFeed, first_entry
-from rattish_runtime.journal.source_files import state_of
+from rattish_runtime.journal.source_files import files_named, state_of
 from rattish_runtime.sources.feeds import is_stream, numbered
 
 if TYPE_CHECKING:
@@ -37,6 +37,10 @@ async def open_feed(
     path = config.path if kind == "tabular" or (kind == "lines" and config.path != "-") else None
     origin = journal.codec.pack(to_builtins(config)).decode() if path or kind in (*_READ_ONCE, "matrix") else ""
     file = state_of(journal.root, path) if path else None
+    named_files = []
+    if kind == "lines" and config.command:
+        origin = printable(config.command.shown(journal.codec.secrets.mask))
+        named_files = files_named(journal.root, origin)
     shelf = Shelf(journal, key)
     reading = shelf.reading() if journal.resumed else None
     if reading and reading.since < cause:
@@ -45,7 +49,7 @@ async def open_feed(
         reading = None
 
     if reading is None:
-        reading = Reading(journal.stamp, origin, batch, is_implied=kind == "matrix", file=file)
+        reading = Reading(journal.stamp, origin, batch, is_implied=kind == "matrix", file=file, named_files=named_files)
         source = await open_source()
         if is_stream(source):
             return _tap(shelf, reading, source)
@@ -72,9 +76,15 @@ async def open_feed(
             name = journal.codec.secrets.mask(str(path))
             journal.dialogue.tell(f"{name} is no longer there, so {key} goes on with the rows that it had read.")
         return await again.recorded()
-    reading.origin, reading.file, reading.changed_in_run, reading.is_kept = origin, file, 0, False
+    is_edited = (reading.origin, reading.named_files) != (origin, named_files)
+    reading.origin, reading.file, reading.named_files = origin, file, named_files
+    reading.changed_in_run, reading.is_kept = 0, False
     source = await open_source()
-    return await (again.stream(source) if is_stream(source) else again.listing(source))
+    if not is_stream(source):
+        return await again.listing(source)
+    if config.command:
+        return await again.stream(source, "edited command" if is_edited else "unedited command")
+    return await again.stream(source, "pipe")
 
 
 def _tap(shelf: Shelf, reading: Reading, stream: Stream) -> Feed:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import batched, chain, zip_longest
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, Literal
 
 from rattish_compiler.graph import Node
 from rattish_runtime.items import Feed, Gap, Listing, Row, Stream
@@ -14,7 +14,7 @@ from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.entries import Entry, Reading, Shelf, in_chunks
 from rattish_runtime.journal.feeds import LiveFeed, StoredFeed
 from rattish_runtime.journal.matching import Matcher
-from rattish_runtime.journal.mending import Mending
+from rattish_runtime.journal.mending import Mending, SourceKind
 from rattish_runtime.outcomes import NodeError, Refusal
 from rattish_runtime.steps import Steps, take_turns
 
@@ -71,15 +71,27 @@ class Rereading:
             self._shelf.set_reading(reading)
             return
 
-        ignored = self._mending.ignored_columns(next(iter(self._stored_rows()), {}), next(iter(rows()), {}))
         with ExitStack() as exits:
-            matcher = yield from self._matcher(exits, ignored, streamed=False)
-            for some in batched(rows(), _ROWS_PER_TURN, strict=False):
-                matcher.add_new(some)
-                yield None
-            yield from self._store(matcher, ended=True)
+            matcher = yield from self._matcher_with(exits, rows)
+            yield from self._store(matcher, "listing", ended=True)
 
-    async def stream(self, source: Stream) -> Feed:
+    def foresee(self, source: Listing) -> Steps[Literal["nothing", "more work", "lost work"]]:
+        """What `compare` would come to. The journal stays as it is."""
+        if (yield from _are_equal(self._stored_rows(), self._shelf.sealed(source))):
+            return "nothing"
+        with ExitStack() as exits:
+            matcher = yield from self._matcher_with(exits, lambda: self._shelf.sealed(source))
+            return "lost work" if (yield from self._mending.loses_work(matcher)) else "more work"
+
+    def _matcher_with(self, exits: ExitStack, rows: Callable[[], Iterable[Row]]) -> Steps[Matcher]:
+        ignored = self._mending.ignored_columns(next(iter(self._stored_rows()), {}), next(iter(rows()), {}))
+        matcher = yield from self._matcher(exits, ignored, streamed=False)
+        for some in batched(rows(), _ROWS_PER_TURN, strict=False):
+            matcher.add_new(some)
+            yield None
+        return matcher
+
+    async def stream(self, source: Stream, kind: SourceKind) -> Feed:
         with ExitStack() as exits:
             exits.callback(source.close)
             matcher = await take_turns(self._matcher(exits, set(), streamed=True))
@@ -89,11 +101,11 @@ class Rereading:
                 # Rows that never came aren't gone, and the batches that lack them mustn't be broken up.
                 if self._batch:
                     raise
-                await take_turns(self._store(matcher, ended=False))
+                await take_turns(self._store(matcher, kind, ended=False))
                 return StoredFeed(self._shelf, self._reading, error)
             if ended and self._is_stdin and not matcher.has_new():
                 return await self.recorded()
-            stamp = await take_turns(self._store(matcher, ended=ended))
+            stamp = await take_turns(self._store(matcher, kind, ended=ended))
             if ended:
                 return StoredFeed(self._shelf, self._reading)
             matcher.expect_latecomers()
@@ -136,10 +148,10 @@ class Rereading:
                 await asyncio.sleep(0)
         return False
 
-    def _store(self, matcher: Matcher, *, ended: bool) -> Steps[int]:
+    def _store(self, matcher: Matcher, kind: SourceKind, *, ended: bool) -> Steps[int]:
         """Settle what has changed, and replace the shelf's entries. Gives the stamp of the changes."""
         journal, shelf, reading = self._journal, self._shelf, self._reading
-        gone = yield from self._mending.settle(matcher, batch=self._batch, rebatched=self._rebatched, ended=ended)
+        gone = yield from self._mending.settle(matcher, kind, batch=self._batch, rebatched=self._rebatched, ended=ended)
         reading.total, reading.is_whole = 0, ended
         self.has_changed = bool(gone)
         stamp = journal.new_stamp()

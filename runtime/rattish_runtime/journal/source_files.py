@@ -2,13 +2,15 @@
 
 The user's change is taken up. After the run's own, the recorded rows stand: else a workflow that rewrites its table,
 or uses one name for many, would do its work twice. The time of a change mostly tells whose it was.
+Where it doesn't, and the answer matters, the user is asked.
 """
 
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final, Literal
 
 from rattish_compiler.graph import Node
 from rattish_compiler.terms import references
@@ -21,6 +23,10 @@ from rattish_runtime.outcomes import NodeError
 if TYPE_CHECKING:
     from rattish_runtime.journal.journal import Journal
 
+type Author = Literal["run", "user", "probably user", "unclear"]
+
+_WORD: Final = re.compile(r"""'([^']+)'|"([^"]+)"|([^\s'"|;&<>()=]+)""")
+
 
 def state_of(root: Path, written: str) -> FileState | None:
     """None unless it is a regular file."""
@@ -29,6 +35,11 @@ def state_of(root: Path, written: str) -> FileState | None:
         if stat.S_ISREG(status.st_mode):
             return FileState(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     return None
+
+
+def files_named(root: Path, command: str) -> list[FileState]:
+    states = (state_of(root, "".join(word)) for word in _WORD.findall(command))
+    return [state for state in states if state]
 
 
 def changed_files(journal: Journal) -> Iterator[tuple[Shelf, Reading, str, FileState | None]]:
@@ -47,7 +58,7 @@ def changed_files(journal: Journal) -> Iterator[tuple[Shelf, Reading, str, FileS
 def changed_since_the_end(journal: Journal) -> str | None:
     """A file that was changed after the last runner had ended, as the workflow names it."""
     changed = changed_files(journal)
-    return next((name for _, old, name, state in changed if state and not (old.changed_in_run or old.is_kept)), None)
+    return next((name for _, old, name, state in changed if state and state.changed != old.changed_in_run), None)
 
 
 def note_changes(journal: Journal) -> None:
@@ -70,16 +81,23 @@ class Witness:
         self._last_record = database.value("SELECT ended FROM records ORDER BY stamp DESC") or 0
         self._namers: dict[tuple[str, str], list[str]] = {}
 
-    def blames_the_run(self, loop: str, node: Node, reading: Reading, written: str, state: FileState) -> bool:
+    def author(self, loop: str, node: Node, reading: Reading, written: str, state: FileState) -> Author:
         query = "SELECT status, ended FROM past JOIN records USING (stamp) WHERE past.key = ?"
         status, ended = self._database.row(query, (loop,)) or (None, 0.0)
-        moment = (reading.changed_in_run or state.changed) / 1e9
-        if reading.changed_in_run or (self._was_killed and moment <= self._last_record):
-            if status and (status == "success" or moment > ended):
-                return True
-        elif not self._was_killed:
-            return False
-        # It changed while the loop was open, or around a kill. That was the user, unless a node could have done it.
+        moment = state.changed / 1e9
+        if state.changed == reading.changed_in_run or (self._was_killed and moment <= self._last_record):
+            # Whoever made it, a run that went on unbroken wouldn't have seen this change.
+            is_over = status and (status == "success" or moment > ended)
+            is_runs = reading.is_kept or is_over or self._could_write(loop, node, reading, written, status)
+            return "run" if is_runs else "probably user"
+        if not (self._was_killed or reading.changed_in_run):
+            return "user"
+        # After the last record of a killed run, or on top of a change that came during the run.
+        is_twice_changed = reading.changed_in_run and status == "success"
+        is_unclear = reading.is_kept or is_twice_changed or self._could_write(loop, node, reading, written, status)
+        return "unclear" if is_unclear else "probably user"
+
+    def _could_write(self, loop: str, node: Node, reading: Reading, written: str, status: str | None) -> bool:
         path = path_of(loop)
         if (path, written) not in self._namers:
             self._namers[path, written] = list(self._nodes_naming(written, node, reading))

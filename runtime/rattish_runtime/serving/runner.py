@@ -144,7 +144,7 @@ class Runner:
                     journal.graph,
                     given=passwords,
                     env_file=self._served.env_file,
-                    wishes=Wishes(edited="keep"),
+                    wishes=Wishes(edited="keep", keep_rows=True),
                 )
             except Refusal as refusal:
                 self._served.tell(f"{refusal}\nThe run keeps its events. Go on with: rattish resume {run_id}")
