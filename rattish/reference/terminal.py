@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from textwrap import fill
 
 from rattish.reference.topics import Topic, topics
-from rattish_compiler.diagnostics.wording import listing, near_names
+from rattish_compiler.diagnostics.wording import listing
 
 
 class UnknownTopic(Exception):
@@ -32,11 +33,8 @@ def _key(name: str) -> str:
 def _advice(name: str, everything: list[Topic]) -> str:
     wanted = _key(name)
     names = {_key(each): each for topic in everything for each in (topic.name, *topic.words)}
-    # Only so many names are compared, so those that share most letters go first.
-    likeliest = sorted(names, key=lambda key: len(set(key) ^ set(wanted)))
-    guesses = [
-        names[key] for key in near_names(wanted, likeliest) or [key for key in names if wanted and wanted in key]
-    ]
+    near = get_close_matches(wanted, names, cutoff=0.7) or [key for key in names if wanted and wanted in key]
+    guesses = [names[key] for key in near]
     word = re.compile(rf"\b{re.escape(name.strip())}\b", re.IGNORECASE)
     mentions = dict.fromkeys(topic.name for topic in everything if topic.name not in guesses and _says(topic, word))
     sentences = [f"Did you mean {listing(guesses, 'or', most=6)}?"] if guesses else []
