@@ -83,6 +83,7 @@ def check(fields):
         ("mock:\n  fetch: {}\n  fetch: {}", "fetch", "given twice"),
         ("mock:\n  fetch: {}\nreal: fetch", "fetch", "both `mock` and `real`"),
         ('expect: exists node["call/pakc"].output', '"call/pakc"', 'Did you mean `"call/pack"`?'),
+        ('expect: node["call/pack"]', 'node["call/pack"]', 'Did you mean `node["call/pack"].output`?'),
         ('expect: node["call/pack"].output.txet == ""', "txet", "Did you mean `text`?"),
         (
             'mock:\n  call: {}\nexpect: exists node["call/pack"].error',

@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.expressions.check import check_condition
 from rattish_compiler.expressions.scope import Resolved
 from rattish_compiler.lowering.resolver import Resolver
@@ -10,7 +11,7 @@ from rattish_compiler.lowering.reuse import View
 from rattish_compiler.lowering.site import Site
 from rattish_compiler.model import Model
 from rattish_compiler.terms import Term
-from rattish_compiler.testing.subject import Subject
+from rattish_compiler.testing.subject import Subject, Target
 from rattish_grammar.expression_tree import Outcome, Reference, Selector
 from rattish_grammar.expressions import parse_expression
 from rattish_grammar.spans import Span
@@ -40,7 +41,10 @@ class _AfterTheRun(Struct):
         own = Span(first.span.end - 1 - len(target.node.id), first.span.end - 1)
         subject.enter(Span(own.start, reference.span.end), target.workflow)
         in_child = replace(reference, selectors=(Selector(target.node.id, own), *rest))
+        found = subject.notes.diagnostics
+        earlier = len(found)
         resolved = self._within(target.model).resolve(in_child)
+        found[earlier:] = [_with_path(each, target) for each in found[earlier:]]
         # The child may never be called.
         return resolved and replace(resolved, name=target.path, absent=True)
 
@@ -49,3 +53,10 @@ class _AfterTheRun(Struct):
 
     def _within(self, model: Model) -> Resolver:
         return Resolver(Site(View(model._world), self.subject.notes, None, "run"), sees_locals=True)
+
+
+def _with_path(problem: Diagnostic, target: Target) -> Diagnostic:
+    """The child spells a reference to its node as the test can't."""
+    own, path = f"`node.{target.node.id}", f'`node["{target.path}"]'
+    fixes = tuple(replace(fix, title=fix.title.replace(own, path)) for fix in problem.fixes)
+    return replace(problem, message=problem.message.replace(own, path), fixes=fixes)
