@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
@@ -22,6 +22,11 @@ async function goTo(page: Page, line: number, column: number): Promise<void> {
   await page.keyboard.press("Enter");
   await page.getByText(`Ln ${line}, Col ${column}`).waitFor();
 }
+
+test("packaging leaves no copy of the licence for the sdist to pick up", () => {
+  const isThere = (name: string) => existsSync(new URL(`../../${name}`, import.meta.url));
+  assert.deepEqual(["rattish.vsix", "LICENSE"].filter(isThere), ["rattish.vsix"]);
+});
 
 test("writing a workflow in a trusted folder", async (context) => {
   await using workbench = await openWorkbench(true, project);
