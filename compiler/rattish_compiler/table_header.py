@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice, zip_longest
 
 from msgspec import Struct
 
-from rattish_compiler.table_rows import NumberedRow, split_rows
+from rattish_compiler.table_rows import NumberedRow, whole_rows
 from rattish_compiler.text_lines import DataError, LineDecoder
 from rattish_compiler.types import column_key
 
 SAMPLE_BYTES = 256 * 1024
 SAMPLE_ROWS = 1000
 SEPARATORS = ",;\t|"
+# Any separator, as the reader and spreadsheets have to guess which one it is.
+NEEDS_QUOTES = re.compile(rf'[{SEPARATORS}"\r\n]|\A[\s\ufeff]|\s\Z|\Asep=', re.IGNORECASE)
 
 _SEPARATOR_LINE = re.compile(r'sep=([^\w"\r\n])\1*\s*', re.IGNORECASE)
 _FIGURE = re.compile(r"[-+]?\d[\d.,:/-]*")
@@ -59,10 +61,10 @@ def find_header(rows: Sequence[NumberedRow], needed: Sequence[str]) -> NumberedR
     return rows[position]
 
 
-def find_layout(lines: Sequence[str], name: str, needed: Sequence[str]) -> Layout:
+def find_layout(lines: Sequence[str], name: str, needed: Sequence[str], optional: Sequence[str] = ()) -> Layout:
     """The separator under which `lines` look most like a table with the needed columns."""
     if lines and (declaration := _SEPARATOR_LINE.fullmatch(lines[0])):
-        rows = [row for row in _whole_rows(lines, declaration[1]) if row[0] > 1]
+        rows = [row for row in whole_rows(lines, declaration[1]) if row[0] > 1]
         return Layout(declaration[1], find_header(rows, needed), declared=True)
 
     usual = "\t" if name.lower().endswith(".tsv") else ","
@@ -70,7 +72,7 @@ def find_layout(lines: Sequence[str], name: str, needed: Sequence[str]) -> Layou
     ranked = []
     for separator in SEPARATORS:
         if separator == usual or separator in text:
-            rows = _whole_rows(lines, separator)
+            rows = whole_rows(lines, separator)
             header = find_header(rows, needed)
             named = bool(header and _first_with_names([header], needed))
             fit = _fit(rows, header) if header else (0, 0, 0)
@@ -84,15 +86,35 @@ def find_layout(lines: Sequence[str], name: str, needed: Sequence[str]) -> Layou
         raise DataError(
             f"the cells could be separated by {first!r} or by {second!r}. Say which in a first line, such as `sep=;`."
         )
-    return best
+    plain = next((layout for (named, *_), layout in others if layout.separator == usual and named == score[0]), None)
+    return plain if plain and _is_one_column(lines, plain, best, optional) else best
 
 
-def _whole_rows(lines: Sequence[str], separator: str) -> list[NumberedRow]:
-    rows: list[NumberedRow] = []
-    # The sample may end inside a quote. A real fault is met again when the table is read.
-    with suppress(DataError):
-        rows.extend(split_rows(lines, separator, padded=True))
-    return rows
+def _is_one_column(lines: Sequence[str], plain: Layout, split: Layout, optional: Sequence[str]) -> bool:
+    """A name above cells like `a;b` looks like a title above a header. What is under it may tell them apart."""
+    assert split.header is not None
+    line, names = split.header
+    rows = whole_rows(lines, split.separator)
+    is_set_apart = not any(number == line - 1 and len(cells) == 1 for number, cells in rows)
+    if not plain.header or is_set_apart or any(len(cells) > 1 for _, cells in whole_rows(lines, plain.separator)):
+        return False
+    for layout in (plain, split):
+        if layout.header and any(_first_with_names([layout.header], [name]) for name in optional):
+            return layout is plain
+
+    body = [cells for number, cells in rows if number > line]
+    if not any(map(is_figure, names)) and any(map(are_figures, islice(zip_longest(*body, fillvalue=""), len(names)))):
+        return False
+    # Lists come in any length, and their members come up again.
+    uneven = [cells for cells in body if len(cells) != len(names)]
+    overflows = len(uneven) >= len(body) / 2 and any(any(cells[len(names) :]) for cells in uneven)
+    if overflows or (uneven and not set(filter(None, names)).isdisjoint(chain.from_iterable(body))):
+        return True
+    raise DataError(
+        f"this could be the name of the only column, whose cells hold {split.separator!r}, or a title above the "
+        "header. Name a column under `columns`, or put a blank line under the title.",
+        line - 1,
+    )
 
 
 def _fit(rows: Sequence[NumberedRow], header: NumberedRow) -> tuple[int, int, int]:
@@ -114,3 +136,8 @@ def _filled(cells: Sequence[str]) -> int:
 
 def is_figure(cell: str) -> bool:
     return _FIGURE.fullmatch(cell.strip()) is not None
+
+
+def are_figures(column: Iterable[str]) -> bool:
+    """Whether all the filled cells are, and there are some."""
+    return set(map(is_figure, filter(None, column))) == {True}

@@ -60,6 +60,7 @@ class LineDecoder:
         self._decoder = webencodings.IncrementalDecoder(text_encoding(encoding), "strict")
         self._unfinished: list[str] = []
         self._unfinished_length = 0
+        self._held_back = ""
         self._lines_given = 0
 
     def feed(self, chunk: bytes) -> Iterator[str]:
@@ -74,16 +75,19 @@ class LineDecoder:
         yield from self._split(text, final=not chunk)
 
     def _split(self, text: str, final: bool) -> list[str]:
-        self._unfinished.append(text)
-        self._unfinished_length += len(text)
-        if not final and "\n" not in text and "\r" not in text:
-            if self._unfinished_length > LONGEST_LINE:
-                raise DataError(f"a line may have at most {LONGEST_LINE:,} characters.", self._lines_given + 1)
-            return []
-        lines = io.StringIO("".join(self._unfinished), newline="").readlines()
-        # A last CR may be half of a CRLF.
-        rest = lines.pop() if lines and not final and not lines[-1].endswith("\n") else ""
-        self._unfinished, self._unfinished_length = [rest], len(rest)
+        text = self._held_back + text
+        self._held_back = "\r" if text.endswith("\r") and not final else ""  # it may be half of a CRLF
+        # Only the new text is split, as `StringIO` takes four bytes for each character.
+        lines = io.StringIO(text.removesuffix(self._held_back), newline="").readlines()
+        rest = lines.pop() if lines and not final and not lines[-1].endswith(("\n", "\r")) else ""
+        if self._unfinished and (lines or final):
+            lines[:1] = ["".join(self._unfinished + lines[:1])]
+            self._unfinished, self._unfinished_length = [], 0
+        if rest:
+            self._unfinished.append(rest)
+            self._unfinished_length += len(rest)
+        if self._unfinished_length > LONGEST_LINE:
+            raise DataError(f"a line may have at most {LONGEST_LINE:,} characters.", self._lines_given + 1)
         if not self._lines_given and lines and "\0" in lines[0][:2]:
             raise DataError(
                 "this is binary, or UTF-16 with no byte-order mark. For that, set `encoding: utf-16-le`.", 1

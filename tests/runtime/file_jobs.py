@@ -30,8 +30,8 @@ def configured(contract, fields):
     return msgspec.convert({name.replace("_", "-"): value for name, value in fields.items()}, contract.config)
 
 
-async def opened(folder, source, needed=(), events=(), notices=None, **fields):
-    node = Node("each", "loop", loop=Loop(source, needed_columns=tuple(needed)))
+async def opened(folder, source, needed=(), optional=(), events=(), notices=None, **fields):
+    node = Node("each", "loop", loop=Loop(source, needed_columns=tuple(needed), optional_columns=tuple(optional)))
     return await open_source(configured(SOURCE_TYPES[source], fields), job_in(folder, node, events, notices))
 
 

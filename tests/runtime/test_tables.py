@@ -1,5 +1,6 @@
 import datetime
 import re
+from zipfile import ZipFile
 
 import pytest
 import xlsxwriter
@@ -74,13 +75,41 @@ def test_cells_stay_text_and_quotes_keep_what_is_in_them(read):
     ]
 
 
-def test_spaces_are_dropped_only_under_a_padded_header_and_named_either_way(read):
+@pytest.mark.parametrize(
+    ("content", "cells"),
+    [
+        ('a , b\n x," y " \n', [["x", " y "]]),
+        ("a,b\n1, x\n2, y\n", [["1", "x"], ["2", "y"]]),
+        ("a,b\n1,x \n2,y \n", [["1", "x"], ["2", "y"]]),
+        ('a,b\n1,x\n2, "y, z"\n', [["1", "x"], ["2", "y, z"]]),
+    ],
+)
+def test_spaces_that_lay_a_table_out_are_dropped(read, content, cells):
+    assert [list(row.values()) for row in read(content)] == cells
+
+
+def test_a_stray_space_is_kept_and_named(read):
     notices = []
 
-    assert read('a,"b "\n x,y \n', notices=notices) == [{"a": " x", "b": "y "}]
-    assert read("a , b\n x,y \n", notices=notices) == [{"a": "x", "b": "y"}]
+    assert read('a,"b "\n x,y \nz,w\n', notices=notices) == [{"a": " x", "b": "y "}, {"a": "z", "b": "w"}]
     assert "starts or ends with a space in line 2" in notices[0]
-    assert "around all cells were dropped" in notices[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "first"),
+    [
+        ("tags\na;b\nc;d;e\nf;g\n", {}, {"tags": "a;b"}),
+        ("tags\na;b\nb;c\nc;d\na\n", {}, {"tags": "a;b"}),
+        ("tags\na;b\nc;d\n", {"needed": ["tags"]}, {"tags": "a;b"}),
+        ("tags\na;b\nc;d\n", {"optional": ["tags"]}, {"tags": "a;b"}),
+        ("Title\na;b\nc;d\n", {"optional": ["b"]}, {"a": "c", "b": "d"}),
+        ("Title\n\na;b\nc;d\n", {}, {"a": "c", "b": "d"}),
+        ("Title;\na;b\nc;d\n", {}, {"a": "c", "b": "d"}),
+        ("Title\na;b\nc;1\n", {}, {"a": "c", "b": "1"}),
+    ],
+)
+def test_one_column_of_lists_is_told_from_a_table_under_a_title(read, content, fields, first):
+    assert read(content, **fields)[0] == first
 
 
 def test_a_cell_may_be_long(read):
@@ -97,26 +126,17 @@ def test_the_summary_names_what_was_skipped_or_looks_odd(read):
 
     assert notices == [
         "table.csv: Skipped lines 1, 2, above the header.",
+        "table.csv: Skipped line 7: the header again.",
+        "table.csv: Skipped line 9: a row of totals.",
         "table.csv: Fewer cells than the header has in line 6; the rest are null.",
-        "table.csv: The header comes again in line 7, taken as data.",
-        "table.csv: What looks like a row of totals, in line 9, was taken as data.",
     ]
 
 
-def test_the_header_of_a_joined_file_is_named(read):
+def test_a_doubtful_single_column_is_named(read):
     notices = []
-    read(CLEAN.encode("utf-8-sig") * 2, notices=notices)
-
-    assert notices == ["table.csv: The header comes again in line 4, taken as data."]
-
-
-def test_a_row_of_units_and_a_doubtful_single_column_are_named(read):
-    notices = []
-    read("name,mass\n,kg\nAda,60\n", notices=notices)
     read("name;mass\nAda;60\n", "t.tsv", notices=notices)
 
-    assert "row of units, in line 2" in notices[0]
-    assert "read as one column" in notices[1]
+    assert "read as one column" in notices[0]
 
 
 def test_needed_columns_find_the_header_under_a_wide_title(read):
@@ -141,6 +161,9 @@ def test_no_rows(read, content):
         ("a,b\n1,2,3\n4,5,6\n", {}, "line 2: cell 3 holds '3'"),
         (",a,b\n0,x,y\n1,x,y\n", {}, "line 2: cell 1 holds '0'"),
         ("price\n1,5\n2,5\n", {}, "line 2: cell 2 holds '5'"),
+        ("tags\na;b\nc;d\n", {}, "line 1: this could be the name of the only column, whose cells hold ';'"),
+        ("tags\na|b|c\nd|e\nf|g\n", {}, "line 1: this could be the name of the only column"),
+        pytest.param("a,b\n" + "1," * 10**6, {}, "line 2: a row may have at most 1,000,000 cells", id="wide"),
         ("a,a\n1,2\n", {}, "2 columns are called 'a'"),
         ("Name,NAME\n1,2\n", {"needed": ["name"]}, "could be column 'Name' or 'NAME'"),
         ('a,b\n1,"open\n2,x\n', {}, "line 2: a cell opens a quote that is never closed"),
@@ -173,7 +196,7 @@ def test_a_fault_names_its_line_and_cause(read, content, fields, message):
         ("number", ";", ["1.234", "2.5"], [1.234, 2.5]),
         ("number", ",", ["1,234", "2.5", "−1e-3"], [1234, 2.5, -0.001]),
         ("number", ",", ["1.234"], [1.234]),
-        ("number", "\t", ["1.234"], [1.234]),
+        ("number", "\t", ["1.234", "0.125"], [1.234, 0.125]),
         ("number", ";", ["0,125"], [0.125]),
         ("boolean", ",", ["TRUE", "no", "1", ""], [True, False, True, None]),
         ("string", ",", ["007", ""], ["007", None]),
@@ -198,6 +221,7 @@ def test_typed_columns(column, kind, separator, cells, values):
         ),
         ("number", ",", ["1,234"], "ambiguous"),
         ("number", ";", ["1.234"], "ambiguous"),
+        ("number", "\t", ["950", "1.234"], "ambiguous: 1.234 with a decimal point or 1234"),
         ("date", ",", ["03/04/2026"], "ambiguous: 2026-04-03 with the day first or 2026-03-04"),
         ("date", ",", ["03.04.2026"], "ambiguous"),
         ("integer", "\t", ["2.000"], "ambiguous: 2 with a decimal point or 2000"),
@@ -217,6 +241,16 @@ def test_typed_columns(column, kind, separator, cells, values):
 def test_typed_columns_never_guess(column, kind, separator, cells, message):
     with pytest.raises(NodeError, match=re.escape(message)):
         column(kind, cells, separator)
+
+
+def test_the_other_columns_may_show_that_a_point_is_decimal(read):
+    def x(content, name="t.tsv"):
+        return read(content, name, columns={"x": "number"})[0]["x"]
+
+    assert x("x\ty\n1.234\t2.5\n") == x('{"x": "1.234"}', "t.jsonl") == 1.234
+    for content, name in [("x\ty\tz\n1.234\t2.5\t31.01.2026\n", "t.tsv"), ('{"x": "1.234", "y": "2,5"}', "t.jsonl")]:
+        with pytest.raises(NodeError, match="ambiguous"):
+            x(content, name)
 
 
 def test_a_column_that_custom_settles_is_named(read):
@@ -276,6 +310,35 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch):
         rows_of(tmp_path, "tabular", path="t.xlsx")
 
 
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [(rb'dimension ref="[^"]*"', b'dimension ref="A1:A2"'), (b'"', b"'"), (rb'<c r="\w+"', b"<c")],
+    ids=["wrong-size", "single-quotes", "cells-without-places"],
+)
+def test_a_stray_cell_is_found_however_the_sheet_is_written(tmp_path, pattern, replacement):
+    with xlsxwriter.Workbook(tmp_path / "plain.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", list("abcdefghijklmnopqrst"))
+        sheet.write("A900001", "stray")
+    with ZipFile(tmp_path / "plain.xlsx") as plain, ZipFile(tmp_path / "t.xlsx", "w") as changed:
+        for name in plain.namelist():
+            xml = plain.read(name)
+            changed.writestr(name, re.sub(pattern, replacement, xml) if name.endswith("sheet1.xml") else xml)
+
+    with pytest.raises(NodeError, match="reaches to column T and row 900001, but only 21 of"):
+        rows_of(tmp_path, "tabular", path="t.xlsx")
+
+
+def test_a_part_that_is_larger_than_its_archive_says_is_refused(tmp_path):
+    output_of(tmp_path, "write-table", path="t.xlsx", rows=PEOPLE)
+    with ZipFile(tmp_path / "t.xlsx", "a") as archive:
+        archive.getinfo("xl/worksheets/sheet1.xml").file_size = 10
+        archive.comment = b""  # so that its directory is written again
+
+    with pytest.raises(NodeError, match=r"damaged: xl/worksheets/sheet1\.xml"):
+        rows_of(tmp_path, "tabular", path="t.xlsx")
+
+
 def test_a_workbook_keeps_every_digit(tmp_path):
     output_of(tmp_path, "write-table", path="t.xlsx", rows=[{"a": 0.1 + 0.2, "b": 7}])
 
@@ -283,7 +346,7 @@ def test_a_workbook_keeps_every_digit(tmp_path):
 
 
 def test_the_compiler_sees_the_same_header():
-    assert column_names("Title\n Name ;CITY\nZoë;Köln".encode("utf-16"), "a.CSV") == ["Name", "CITY"]
+    assert column_names("Title\n\n Name ;CITY\nZoë;Köln".encode("utf-16"), "a.CSV") == ["Name", "CITY"]
     assert column_names(b"\xe9,b\n", "a.csv") is None
 
 

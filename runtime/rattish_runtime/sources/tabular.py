@@ -33,7 +33,7 @@ def read_table(
     needed = [name for name in node.loop.needed_columns if column_key(name) != "index"]
     needed += [name for name in config.columns if column_key(name) not in optional]
     with naming(config.path):
-        reader = TableReader(path, config, needed)
+        reader = TableReader(path, config, needed, node.loop.optional_columns)
         records = yield from Spool(spool).fill(reader.records())
     for notice in reader.notices:
         tell(f"{config.path}: {notice}")

@@ -3,22 +3,30 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Literal
 
 import msgspec
 
 from rattish_compiler.contracts.sources import ColumnType
-from rattish_compiler.table_rows import NumberedRow
 from rattish_compiler.text_lines import DataError
 from rattish_compiler.values import Json
 from rattish_runtime.tables.spellings import StoredNumber, read_boolean, read_date, read_integer, read_number
 
 _POINT, _COMMA = "with a decimal point", "with a decimal comma"
 _HAS_DECIMAL_COMMA = re.compile(r"[-+]?\d[\d. ]*,\d\d?")
+_HAS_DECIMAL_POINT = re.compile(r"[-+]?(0\.\d+|\d[\d,]*\.(\d\d?|\d{4,}))")
+_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
+
+type DecimalMark = Literal[".", ","] | None
 
 
-def writes_decimal_commas(rows: Iterable[NumberedRow], separator: str | None) -> bool:
-    """Whether a table looks as it does where people write `2,5`, `1.234` for 1234, and `31.01.2026`."""
-    return separator == ";" or any(_HAS_DECIMAL_COMMA.fullmatch(cell.strip()) for _, cells in rows for cell in cells)
+def decimal_mark(cells: Iterable[Json], separator: str | None) -> DecimalMark:
+    """What a table's text shows of its custom. With `2,5` go `1.234` for 1234, and the day first in `03.04.2026`."""
+    texts = [cell.strip() for cell in cells if type(cell) is str and len(cell) < 40]
+    if separator == ";" or any(map(_HAS_DECIMAL_COMMA.fullmatch, texts)):
+        return ","
+    # Beside `31.01.2026`, a `1.2` is as likely the number of a section.
+    return "." if any(map(_HAS_DECIMAL_POINT.fullmatch, texts)) and not any(map(_DOTTED_DATE.match, texts)) else None
 
 
 def _ways(kind: ColumnType, separator: str | None) -> dict[str, Callable[[str], Json]]:
@@ -43,9 +51,9 @@ def _ways(kind: ColumnType, separator: str | None) -> dict[str, Callable[[str], 
 class TypedColumn:
     """`admit` every cell, `settle` the column, and then `value` turns what `admit` gave into the cell's value."""
 
-    def __init__(self, name: str, kind: ColumnType, separator: str | None, is_continental: bool) -> None:
+    def __init__(self, name: str, kind: ColumnType, separator: str | None, mark: DecimalMark) -> None:
         self._name = name
-        self._is_continental = is_continental
+        self._mark = mark
         self._assumption = ""
         self._kind = kind
         self._separator = separator
@@ -73,10 +81,8 @@ class TypedColumn:
             return first
         if self._doubt is None and self._is_doubtful(text):
             readings = " or ".join(f"{value} {way}" for way, value in values.items())
-            clear = "Write the dates as 2026-03-14" if self._kind == "date" else "Save it without thousands marks"
-            advice = clear if self._kind != "number" else f"{clear}, or with another count of decimals"
             cause = f"{text!r} in column {self._name!r} is ambiguous: {readings}, and no other cell settles it."
-            self._doubt = DataError(f"{cause} {advice}.", line)
+            self._doubt = DataError(f"{cause} {self._advice(text)}", line)
         elif not self._assumption and self._separator != ",":
             self._assumption = f"Column {self._name!r} was read {next(iter(values))}, so {text!r} is {first}."
         return values
@@ -108,11 +114,20 @@ class TypedColumn:
         for way in self._ways.keys() - values.keys():
             self._ruled_out.append((self._ways.pop(way), f"{text!r} in line {line}"))
 
-    def _is_doubtful(self, text: str) -> bool:
-        """Custom settles `03.04.2026` in a table that writes decimal commas, and `1.234` in one that doesn't."""
+    def _advice(self, text: str) -> str:
         if self._kind == "date":
-            return not (self._is_continental and "." in text[:3])
-        return "," in text or (self._separator != "," and (self._is_continental or self._kind == "integer"))
+            return "Write the dates as 2026-03-14."
+        if self._kind == "integer":
+            return "Save it without thousands marks."
+        if "," in text:
+            return "Save it without thousands marks, or with another count of decimals."
+        return "Save it without thousands marks or, if that is a decimal point, use `number()` in place of `columns`."
+
+    def _is_doubtful(self, text: str) -> bool:
+        """Custom settles `03.04.2026` in a table that writes decimal commas, and `1.234` in one that writes points."""
+        if self._kind == "date":
+            return not (self._mark == "," and "." in text[:3])
+        return "," in text or (self._separator != "," and (self._mark != "." or self._kind == "integer"))
 
     def _unreadable(self, text: str, line: int, reason: str) -> DataError:
         for read, witness in self._ruled_out:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from rattish_compiler.table_header import NEEDS_QUOTES
+from rattish_compiler.table_rows import QuotedRow
 from rattish_compiler.text_lines import DataError
 from rattish_compiler.types import column_key
 
@@ -21,7 +23,9 @@ def find_column(wanted: str, names: Iterable[str], line: int) -> str | None:
 class Header:
     def __init__(self, line: int, cells: Sequence[str]) -> None:
         self.line = line
+        self.quotes_all = type(cells) is QuotedRow and not NEEDS_QUOTES.search(cells[0])
         names = [cell.strip() for cell in cells]
+        self.written = [name for name in names if name]
         # A column wins over an item's position whatever its case, so it takes the position's spelling.
         if own_index := find_column("index", names, line):
             names[names.index(own_index)] = "index"
@@ -58,4 +62,5 @@ class Header:
                     "column. Name the column or, if a cell has the separator in it, put that cell in quotes.",
                     line,
                 )
-        return [cells[place] for place in self._places if place < len(cells)]
+        # A row that ends before the first name is a row of nulls, but keeps one cell, as all rows do.
+        return type(cells)([cells[place] for place in self._places if place < len(cells)] or [""])

@@ -7,6 +7,7 @@ from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile, ZipFile
 
 from python_calamine import (
@@ -21,7 +22,8 @@ from python_calamine import (
 from rattish_compiler.table_rows import NumberedRow
 from rattish_compiler.text_lines import DataError
 from rattish_compiler.types import column_key
-from rattish_runtime.tables.sheet_span import refuse_stray_cells
+from rattish_runtime.tables.formats import ALL_DATA
+from rattish_runtime.tables.sheet_xml import is_uncalculated, refuse_stray_cells
 from rattish_runtime.tables.spellings import StoredNumber
 
 LARGEST_WORKBOOK = 2**30  # bytes, unpacked
@@ -32,6 +34,7 @@ class Sheet:
     """The sheet called `name`, or the first that isn't hidden."""
 
     def __init__(self, path: Path, name: str | None) -> None:
+        self.is_uncalculated = self.is_all_data = False
         try:
             with CalamineWorkbook.from_path(_within_limit(path)) as book:
                 sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -44,10 +47,11 @@ class Sheet:
                 self.name = name if name in matching else matching[0]
                 self.passed_over = [] if name else visible[1:]
                 # The reader has the last word on an archive that is laid out in some other way.
-                with suppress(KeyError, ParseError), ZipFile(path) as archive:
+                with suppress(KeyError, ParseError, ExpatError), ZipFile(path) as archive:
                     refuse_stray_cells(archive, self.name)
+                    self.is_uncalculated = is_uncalculated(archive, self.name)
+                    self.is_all_data = archive.comment == ALL_DATA
                 self._sheet = book.get_sheet_by_name(self.name, load_merged_cells=False)
-            self.is_uncalculated = _is_uncalculated(path)
         except PasswordError:
             raise DataError("the workbook has a password. Save a copy without one.") from None
         except (CalamineError, BadZipFile, zlib.error) as error:
@@ -72,19 +76,13 @@ class Sheet:
 def _within_limit(path: Path) -> Path:
     # What isn't an archive is left to the reader, which knows a workbook with a password.
     with suppress(BadZipFile), ZipFile(path) as archive:
-        size = sum(part.file_size for part in archive.infolist() if part.filename.endswith(".xml"))
+        size = sum(part.file_size for part in archive.infolist())
         if size > LARGEST_WORKBOOK:
             raise DataError(f"unpacked, it has {size:,} bytes, and the limit is {LARGEST_WORKBOOK:,}. {_INSTEAD}")
+        # This unpacks no more than each part declares, where the reader would go on.
+        if part := archive.testzip():
+            raise DataError(f"the workbook is damaged: {part} is not what its archive says. Save it again.")
     return path
-
-
-def _is_uncalculated(path: Path) -> bool:
-    """A library that writes formulas can't give their results, and asks whoever opens the workbook to."""
-    with suppress(KeyError), ZipFile(path) as archive:
-        if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"):
-            sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
-            return any(b"</f>" in archive.read(name) for name in sheets)
-    return False
 
 
 def _text(value: object) -> str:

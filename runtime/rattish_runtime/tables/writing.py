@@ -1,24 +1,25 @@
 """Writing rows as a table that our reader gets back, and in which a spreadsheet finds no formula."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import batched, chain, starmap
 from pathlib import Path
 
 import msgspec
 
 from rattish_compiler.expressions.text import as_text
-from rattish_compiler.table_header import SEPARATORS
+from rattish_compiler.table_header import NEEDS_QUOTES
+from rattish_compiler.table_rows import NumberedRow, quoted
 from rattish_compiler.text_lines import DataError
 from rattish_compiler.types import column_key
 from rattish_compiler.values import Json
 from rattish_runtime.items import Row
 from rattish_runtime.steps import SLOW, Steps
+from rattish_runtime.tables.extra_rows import marking_extras
+from rattish_runtime.tables.formats import ALL_DATA
 
 _FORMULA = re.compile(r"\s*[-+=@]")
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-# Any separator, as the reader and spreadsheets have to guess which one it is.
-_NEEDS_QUOTES = re.compile(rf'[{SEPARATORS}"\r\n]|\A[\s\ufeff]|\s\Z|\Asep=', re.IGNORECASE)
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _SHEET_DIGITS = 15
@@ -29,7 +30,10 @@ def write_table(path: Path, form: str, rows: Sequence[Row], columns: list[str] |
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
     picked = _pick(keys, columns, rows)
     names = list(picked)
-    records: Iterator[list[Json]] = ([row.get(key) for key in picked.values()] for row in rows)
+
+    def records() -> Iterator[list[Json]]:
+        return ([row.get(key) for key in picked.values()] for row in rows)
+
     if form == "jsonl":
         if columns is not None:
             rows = [{name: row[key] for name, key in picked.items() if key in row} for row in rows]
@@ -40,11 +44,10 @@ def write_table(path: Path, form: str, rows: Sequence[Row], columns: list[str] |
         raise DataError(f"each column needs a name of its own, and these are {', '.join(map(repr, names))}.")
     elif form == "xlsx":
         yield SLOW
-        yield from _write_workbook(path, names, records, len(rows))
+        yield from _write_workbook(path, names, records(), len(rows))
     else:
         separator = "," if form == "csv" else "\t"
-        lines = chain([names], records) if names else ()
-        yield from _write_lines(path, (_separated_line(cells, separator) for cells in lines))
+        yield from _write_lines(path, _separated_lines(names, records, separator) if names else ())
     return names
 
 
@@ -80,22 +83,31 @@ def _write_lines(path: Path, lines: Iterable[bytes]) -> Steps[None]:
             yield None
 
 
-def _separated_line(values: Sequence[Json], separator: str) -> bytes:
-    cells = [_cell(value) for value in values]
-    if not any(cells):
-        cells[0] = '""'  # or the row would pass for a blank line
+def _separated_lines(names: list[str], records: Callable[[], Iterator[list[Json]]], separator: str) -> Iterator[bytes]:
+    def rows() -> Iterator[NumberedRow]:
+        return enumerate(list(map(_text, record)) for record in records())
+
+    header = list(map(_text, names))
+    yield _separated_line(header, separator, may_be_skipped=False)
+    for _, texts, extra in marking_extras(rows, [name.strip() for name in header]):
+        yield _separated_line(texts, separator, may_be_skipped=bool(extra) or not any(texts))
+
+
+def _separated_line(texts: list[str], separator: str, may_be_skipped: bool) -> bytes:
+    cells = [quoted(text) if NEEDS_QUOTES.search(text) else text for text in texts]
+    if may_be_skipped:
+        cells[0] = quoted(texts[0])  # which tells the reader that the row is meant
     return (separator.join(cells) + "\n").encode()
 
 
-def _cell(value: Json) -> str:
+def _text(value: Json) -> str:
     text = "" if value is None else as_text(value)
-    if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
 
 
 def _write_workbook(path: Path, names: list[str], records: Iterable[list[Json]], length: int) -> Steps[None]:
     from tempfile import TemporaryDirectory
+    from zipfile import ZipFile
 
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import XlsxWriterException
@@ -122,6 +134,8 @@ def _write_workbook(path: Path, names: list[str], records: Iterable[list[Json]],
                 yield None
     except XlsxWriterException as error:
         raise DataError(f"the workbook can't be written: {error}.") from None
+    with ZipFile(path, "a") as archive:
+        archive.comment = ALL_DATA
 
 
 class _EveryDigit(float):
