@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Literal
 
+from rattish.display.blame import Blame
 from rattish.display.events import EventStream, json_line, report
 from rattish.display.grouping import GroupedOutput
 from rattish.display.progress import Progress
@@ -58,10 +59,14 @@ class _Outputs(Observer):
 
 
 def watchers(
-    screen: Screen, secrets: Secrets, run_id: str | None, now: Callable[[], float] = monotonic
+    screen: Screen,
+    secrets: Secrets,
+    run_id: str | None,
+    now: Callable[[], float] = monotonic,
+    blame: Blame | None = None,
 ) -> list[Observer]:
     """What a person sees of a run."""
-    progress, summary = Progress(screen, secrets), Summary(screen, secrets, run_id, now)
+    progress, summary = Progress(screen, secrets, blame), Summary(screen, secrets, run_id, now)
     return [GroupedOutput(screen.write), progress, _Outputs(screen, secrets), summary]
 
 

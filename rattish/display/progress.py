@@ -52,12 +52,12 @@ def _now() -> float:
 
 
 class Progress(Observer):
-    def __init__(self, screen: Screen, secrets: Secrets) -> None:
+    def __init__(self, screen: Screen, secrets: Secrets, blame: Blame | None = None) -> None:
         self._screen = screen
         self._secrets = secrets
         self._loops: dict[LoopRun, _Pace] = {}
         self._outside_loops: dict[NodeRun, float] = {}
-        self._blame = Blame()
+        self._blame = blame or Blame()
         self._tick: asyncio.TimerHandle | None = None
 
     def attempt_started(self, run: NodeRun) -> None:

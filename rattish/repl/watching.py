@@ -3,7 +3,6 @@
 from collections.abc import Container
 
 from rattish.display.blame import Blame
-from rattish.display.progress import Progress
 from rattish.display.screen import Screen
 from rattish.performing import watchers
 from rattish.repl.debugger import Debugger
@@ -27,13 +26,6 @@ class _Uncaught(Blame):
         return None if item.failed_key in self._caught else super().of_item(item)
 
 
-class _Progress(Progress):
-    def __init__(self, screen: Screen, secrets: Secrets, debugger: Debugger) -> None:
-        super().__init__(screen, secrets)
-        self._blame = _Uncaught(debugger.caught)
-
-
 def watching(debugger: Debugger, screen: Screen, secrets: Secrets, run_id: str | None, clock: Clock) -> list[Observer]:
     """The debugger hears of a failure first, so that the others know whether it stops there."""
-    progress, usual = _Progress(screen, secrets, debugger), watchers(screen, secrets, run_id, clock.now)
-    return [debugger, *(progress if isinstance(each, Progress) else each for each in usual)]
+    return [debugger, *watchers(screen, secrets, run_id, clock.now, _Uncaught(debugger.caught))]
