@@ -13,7 +13,6 @@ from rattish_compiler.shell.plan import Demand
 _INTEGER_VARIABLES = ("RANDOM", "SRANDOM", "SECONDS", "OPTIND", "HISTCMD")
 # A length, a name that is only the source of a number (`${N%px}`, `16#$N`), or a name that is the number.
 _OPERAND = re.compile(r"\$\{#\w+|(?:(?<=[\w#])\$\{?|\$\{(?=\w++[^}]))(?P<source>\w+)|(?P<number>\w+)")
-_EXPANDED = re.compile(r"(?<!\\)\$\{?(\w+)")
 
 
 def follow_variables(places: Places) -> dict[str, Demand]:
@@ -25,7 +24,7 @@ def follow_variables(places: Places) -> dict[str, Demand]:
                 if places.at[mark].demand != "integer":
                     places.note(Word(mark, places.skeleton[mark]), demand=demand)
     for word, program in places.executed:
-        for name in _expanded_in(word.text):
+        for name in places.expanded_in(word):
             for value in _copied_into(name, places):
                 places.note(value, code_of=program)
     return {
@@ -45,7 +44,7 @@ def _arithmetic_demands(places: Places) -> dict[str, Demand]:
     pending = list(demands)
     while pending:
         for value in _copied_into(pending.pop(), places):
-            for name in _expanded_in(value.text):
+            for name in places.expanded_in(value):
                 if name not in demands:
                     demands[name] = "inert"
                     pending.append(name)
@@ -56,21 +55,7 @@ def _operands(places: Places) -> Iterator[re.Match[str]]:
     has_keys = re.search(r"\b(?:declare|local|typeset) +-\w*A", places.skeleton)
     for word in places.evaluated:
         if not (has_keys and word.text.startswith("[")):
-            yield from _OPERAND.finditer(_without_commands(word, places))
-
-
-def _without_commands(word: Word, places: Places) -> str:
-    """What a command in `$(…)` reads is not evaluated. Only its output is."""
-    text = word.text
-    for command in places.substitutions:
-        if word.start <= command.start < word.end:
-            start = command.start - word.start
-            text = text[:start] + " " * len(command.text) + text[start + len(command.text) :]
-    return text
-
-
-def _expanded_in(text: str) -> list[str]:
-    return _EXPANDED.findall(re.sub(r"""\\.|'[^']*'|("(?:[^"\\]|\\.)*")""", lambda part: part[1] or "", text))
+            yield from _OPERAND.finditer(places.without_commands(word).text)
 
 
 def _copied_into(name: str, places: Places) -> list[Word]:

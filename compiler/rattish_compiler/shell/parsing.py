@@ -1,10 +1,7 @@
-"""Parses a skeleton with tree-sitter-bash, and steers around the valid bash that it misreads.
-
-Every repair keeps the text's length, so an offset in the tree is an offset in the skeleton.
-"""
+"""Parses a skeleton with tree-sitter-bash, and steers around the valid bash that it misreads."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 import tree_sitter_bash
@@ -12,21 +9,8 @@ from tree_sitter import Language, Node, Parser
 
 from rattish_compiler.shell.places import MARK, Document, Word
 from rattish_compiler.shell.plain import KEYWORDS
+from rattish_compiler.shell.repairs import repaired
 
-_REPAIRS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
-    (r"[^\t\n -~]", "Z"),  # marks, and what takes several bytes
-    (r"\\[\\$]", "ZZ"),  # the escaped character would seem to act on what follows it
-    (r"(?<=\S )\d>&\d(?=[\s;)])", "    "),  # after another redirection, its number would seem to be a word
-    (r"(?<=[^\s;&|(] )2>/dev/null(?=[\s;)])", " " * 11),  # after an assignment, it would seem to need a command
-    (r"(?<=\d)#(?=\$)|(?<=\b0)x(?=\$)", "+"),  # the base in `$((10#$n))`
-    (r"(?<!\$)@\([\w.*|-]+\)", lambda choice: "Z" * len(choice[0])),  # `*.@(jpg|png)`
-    (r"<<<", "<  "),
-    (r"<<(?!=)", "< "),
-    (r"(?<![<\\])<>", "> "),
-    (r"""(?<![${])\$(?![\w{(\['@*#?$!-])""", "Z"),  # a `$` that starts nothing
-    (r"\b(for \w+) (?=do\b)", r"\1;"),
-    (r"(?<![^\s;&|(!])\[(?= )", "Z"),  # `[` is an ordinary command, with no grammar of its own
-]
 _OPERATOR = re.compile(r"""<<(-?)[ \t]*((?:[^\s;&|<>()'"\\]|\\.|'[^'\n]*'|"[^"\n]*")+)""")
 _LINE_END = re.compile(r"""(?:[^\n\\'"#]|\\.|(?<!\s)#|'[^']*'|"(?:[^"\\]|\\.)*"|["'])*+(?:#[^\n]*)?\n""", re.DOTALL)
 _BLANK_REST = re.compile(r"[ \t]*(?:#.*)?\n")
@@ -53,9 +37,7 @@ class Parse:
     def __init__(self, piece: Word) -> None:
         self.piece = piece
         self.documents: list[Document] = []
-        self._text = piece.text
-        for pattern, replacement in _REPAIRS:
-            self._text = re.sub(pattern, replacement, self._text)
+        self._text = repaired(piece.text)
         self.root = self._parse()
         self.trouble: Word | None = None  # the first thing that makes no sense
         self._line_ends: dict[int, int] = {}  # by operator

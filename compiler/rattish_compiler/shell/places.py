@@ -5,6 +5,7 @@ All of this package works on a *skeleton*: the command's text, with one `MARK` f
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, structs
@@ -12,9 +13,14 @@ from msgspec import Struct, structs
 from rattish_compiler.shell.plan import Demand, Quote
 
 MARK = "\0"
+# Two names that stand among the variables: `$1` and its like, and whatever `read` may be fed.
+ARGUMENTS, INPUT = "@", "<"
+_EXPANDED = re.compile(r"\$(?:\{(?![\w\[\]@]+@Q))?(\w+|[@*])")
+_ESCAPED = re.compile(r"\\.")
+_QUOTED_OR_ESCAPED = re.compile(r"""\\.|'[^']*'|("(?:[^"\\]|\\.)*")""")
 
 
-class Word(Struct, frozen=True):
+class Word(Struct, frozen=True, order=True):
     """A word of a command as it is written, quotes and all."""
 
     start: int
@@ -27,6 +33,10 @@ class Word(Struct, frozen=True):
     @property
     def plain(self) -> str:
         return re.sub(r"""["'\\]""", "", self.text)
+
+    def among(self, words: list[Word]) -> list[Word]:
+        """Those of the sorted `words` that start inside this one."""
+        return words[bisect_left(words, Word(self.start, "")) : bisect_left(words, Word(self.end, ""))]
 
     def part(self, start: int, end: int | None = None) -> Word:
         return Word(self.start + start, self.text[start:end])
@@ -65,11 +75,37 @@ class Places:
         self.documents: list[Document] = []
         self.evaluated: list[Word] = []  # arithmetic, with or without a mark
         self.executed: list[tuple[Word, str]] = []  # code arguments, likewise
+        self.named: list[Word] = []  # what bash may take for a variable's name, subscript and all
+        self.expanded_again: list[Word] = []  # what becomes code, but only in part or in some cases
         self.substitutions: list[Word] = []
+        self.printed: list[Word] = []  # what a command may print, whole or in part
         self.assigned: dict[str, list[Word]] = {}  # the values, by variable
+        self.derived: dict[str, list[Word | str]] = {}  # the words and variables that a variable may be made from
+        self.functions: set[str] = set()
 
     def within(self, word: Word) -> list[int]:
         return self.marks[bisect_left(self.marks, word.start) : bisect_left(self.marks, word.end)]
+
+    def without_commands(self, word: Word) -> Word:
+        """What a command in `$(…)` reads is no part of the word. Only its output is."""
+        text = word.text
+        for command in word.among(self.substitutions):
+            start = command.start - word.start
+            text = text[:start] + " " * len(command.text) + text[start + len(command.text) :]
+        return Word(word.start, text)
+
+    def is_document(self, word: Word) -> bool:
+        return any(document.body.start == word.start for document in self.documents)
+
+    def expanded_in(self, word: Word) -> list[str]:
+        """The variables whose text becomes part of the word, unless `@Q` quotes it."""
+        if any(document.literal and document.body.start == word.start for document in self.documents):
+            return []
+        text = word.text if self.is_document(word) else _QUOTED_OR_ESCAPED.sub(lambda part: part[1] or "", word.text)
+        return [name if name.isidentifier() else ARGUMENTS for name in _EXPANDED.findall(_ESCAPED.sub("", text))]
+
+    def derive(self, variable: str, origins: Iterable[Word | str]) -> None:
+        self.derived.setdefault(variable, []).extend(origins)
 
     def note(self, word: Word, **facts: Any) -> None:
         for mark in self.within(word):

@@ -17,13 +17,15 @@ from rattish_compiler.values import EvaluationError, Json
 # `digits` is a bound of `{1..N}`, which bash expands before variables.
 type Form = Literal["text", "words", "digits", "raw", "raw-in-document"]
 # `inert` is text that arithmetic reads a part of: with no subscript or assignment in it, it can do nothing there.
-type Demand = Literal["integer", "inert", "name", "format"]
+# `plain` is text that is pasted into code. `wary` is text that arithmetic might get at: see `ShellPlan.is_wary`.
+type Demand = Literal["integer", "inert", "plain", "wary", "name", "format"]
 type Quote = Literal["", "'", '"', "$'", "document", "literal-document"]
 
 VARIABLE = "RATTISH_VALUE_"
 _INTEGER = re.compile(r"\s*([+-]?)0*([0-9]{1,19})\s*")
-_ACTIVE = re.compile(r"[\[=]")
-_NOT_INERT = "reaches the shell's arithmetic, so it may hold no `[` or `=`"
+_PUNCTUATION = re.compile(r"""['"\\$`;&|<>(){}\[\]\n\r]""")
+# The start of a subscript, unless its end follows with nothing that bash would expand.
+_OPEN_SUBSCRIPT = re.compile(r"""(?:\w|^)\[(?!(?:[^]['"$`]|"[^]["$`]*+"|'[^]['$`]*+'|\[\w*+\])*+\])""")
 _NOT_INTEGER = "is read as a number by the shell, so it must be an integer of 64 bits"
 _NAME = re.compile(r"[A-Za-z0-9_]*")
 _SPECIAL: dict[Quote, str] = {'"': r'[\\$`"]', "$'": r"[\\']", "document": r"[\\$`]"}
@@ -43,10 +45,26 @@ def _integer(text: str) -> int | None:
     return number if found and -(2**63) <= (number := int(found[1] + found[2])) < 2**63 else None
 
 
+def _broken_rule(text: str, demand: Demand | None) -> str | None:
+    """For the demands that placeholders and variables share."""
+    if demand == "inert" and ("[" in text or "=" in text):
+        return "reaches the shell's arithmetic, so it may hold no `[` or `=`"
+    if demand == "plain" and (found := _PUNCTUATION.search(text)):
+        return f"is pasted into code, where it may hold no {shown(found[0])} (let that code read a variable instead)"
+    if demand == "wary" and "[" in text and (_has_live_subscript(text) or _has_live_subscript(text.replace("\\", ""))):
+        return "may reach the shell's arithmetic, so it may hold no subscript such as `a[$(…)]`"
+    return None
+
+
+def _has_live_subscript(text: str) -> bool:
+    found = _OPEN_SUBSCRIPT.search(text)
+    return found is not None and max(text.rfind("$"), text.rfind("`")) > found.start()
+
+
 def check_variable(name: str, text: str, demand: Demand) -> None:
-    """Raises `EvaluationError` if arithmetic would misread the variable. Other readers need its text unchanged."""
-    if demand == "inert":
-        rule = _NOT_INERT if _ACTIVE.search(text) else None
+    """Raises `EvaluationError` if bash would misread the variable. Other readers need its text unchanged."""
+    if demand != "integer":
+        rule = _broken_rule(text, demand)
     elif _integer(text) is None:
         rule = _NOT_INTEGER
     else:
@@ -64,15 +82,15 @@ class Slot(Struct, frozen=True, omit_defaults=True):
     quote: Quote = ""
     demand: Demand | None = None
 
-    def texts(self, value: Json) -> list[str]:
+    def texts(self, value: Json, *, is_wary: bool) -> list[str]:
         """One text for each word."""
         if self.form != "words":
-            return [self._checked(value)]
+            return [self._checked(value, is_wary=is_wary and self.form == "text")]
         if not isinstance(value, list):
             raise self._refusal("needs a list, to give one word for each member", value)
-        return [self._checked(member) for member in value]
+        return [self._checked(member, is_wary=is_wary) for member in value]
 
-    def _checked(self, value: Json) -> str:
+    def _checked(self, value: Json, *, is_wary: bool) -> str:
         text = as_text(value)
         if "\0" in text:
             raise self._refusal("can't pass a NUL character to a command", value)
@@ -80,12 +98,12 @@ class Slot(Struct, frozen=True, omit_defaults=True):
             if (number := _integer(text)) is None:
                 raise self._refusal(_NOT_INTEGER, value)
             return str(number)  # without leading zeros, which bash would read as octal
-        if self.demand == "inert" and _ACTIVE.search(text):
-            raise self._refusal(_NOT_INERT, value)
         if self.demand == "name" and not _NAME.fullmatch(text):
             raise self._refusal("names a shell variable, so it may hold only letters, digits and `_`", value)
         if self.demand == "format" and text.startswith("-v"):
             raise self._refusal("would be an option of `printf`; write `printf %s` before it", value)
+        if rule := (self.demand and _broken_rule(text, self.demand)) or (is_wary and _broken_rule(text, "wary")):
+            raise self._refusal(rule, value)
         return text
 
     def _refusal(self, rule: str, value: Json) -> EvaluationError:
@@ -100,11 +118,13 @@ class ShellPlan(Struct, frozen=True, omit_defaults=True):
     written: tuple[str, ...] = ()  # the pieces as the author wrote them, where that differs
     # If the command is one plain call: its words, each made of texts and the numbers of slots.
     call: tuple[tuple[str | int, ...], ...] = ()
-    numbers: tuple[tuple[str, Demand], ...] = ()  # the variables that its arithmetic reads
+    numbers: tuple[tuple[str, Demand], ...] = ()  # the variables that it may evaluate
+    # Its arithmetic reads text that nobody has checked, which may be any value, or may name a variable that holds one.
+    is_wary: bool = False
 
     def fill(self, values: Sequence[Json]) -> Script:
         """Raises `EvaluationError` if a value can't stand in its place."""
-        texts = [slot.texts(value) for slot, value in zip(self.slots, values, strict=True)]
+        texts = [slot.texts(value, is_wary=self.is_wary) for slot, value in zip(self.slots, values, strict=True)]
         variables: dict[str, str] = {}
         code = [self.pieces[0]]
         for slot, words, piece in zip(self.slots, texts, self.pieces[1:], strict=True):

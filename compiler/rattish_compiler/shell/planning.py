@@ -5,19 +5,25 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from rattish_compiler.diagnostics.codes import shell as codes
 from rattish_compiler.diagnostics.model import Code
 from rattish_compiler.shell import variables
+from rattish_compiler.shell.exposure import find_exposure
 from rattish_compiler.shell.flows import follow_variables
-from rattish_compiler.shell.places import MARK, Place, Places, Word
-from rattish_compiler.shell.plain import plain_call, read_plain
-from rattish_compiler.shell.plan import Form, ShellPlan, Slot, escape
+from rattish_compiler.shell.places import MARK, Place, Word
+from rattish_compiler.shell.plain import plain_call
+from rattish_compiler.shell.plan import Demand, Form, ShellPlan, Slot, escape
 from rattish_compiler.shell.programs import SHELLS
+from rattish_compiler.shell.reading import read_command
 from rattish_grammar.expression_tree import Placeholder, Template, Text
 from rattish_grammar.problems import Fix, Parsed, Problem, replacement
 from rattish_grammar.spans import Span
 from rattish_grammar.tree import Kind, Scalar
+
+if TYPE_CHECKING:
+    from rattish_compiler.shell.parsing import Parse
 
 _RANGE = re.compile(r"\{(?:-?\d+|\0)\.\.(?:-?\d+|\0)(?:\.\.(?:-?\d+|\0))?\}")
 
@@ -38,7 +44,7 @@ class _Planner:
         texts = [part.text.replace(MARK, " ") if isinstance(part, Text) else MARK for part in self.parts]
         self.starts = [0, *accumulate(map(len, texts))]
         self.skeleton = "".join(texts)
-        self.places = Places(self.skeleton)
+        self.places, self.parse = read_command(self.skeleton)
         self.problems: list[Problem] = []
         self.rewrites: dict[int, str] = {}  # what bash reads in place of a character of the skeleton
 
@@ -48,9 +54,9 @@ class _Planner:
         for part in self.parts:
             if isinstance(part, Text) and MARK in part.text:
                 self._report(codes.SHELL_PLACEHOLDER_UNSAFE, part.span, "A command can't hold a NUL character.")
-        if not read_plain(self.places):
-            self._parse()
-        numbers = tuple(follow_variables(self.places).items())
+        if self.parse:
+            self._check_script(self.parse)
+        demands, is_wary = self._demands()
         self._warn_of_hidden_locals()
         self._open_documents()
         ranges = {mark for found in _RANGE.finditer(self.skeleton) for mark in self.places.within(_word(found))}
@@ -63,17 +69,27 @@ class _Planner:
         if self.rewrites:
             pieces = tuple("".join(self.rewrites.get(*pair) for pair in enumerate(self.skeleton)).split(MARK))
         call = plain_call(self.skeleton) if all(slot.form in ("text", "words") for slot in slots) else ()
-        plan = ShellPlan(pieces, slots, () if written == pieces else written, call, numbers)
+        plan = ShellPlan(pieces, slots, () if written == pieces else written, call, tuple(demands.items()), is_wary)
         return Parsed(plan, tuple(self.problems))
 
-    def _parse(self) -> None:
-        # Importing the parser takes longer than checking a small workflow.
-        from rattish_compiler.shell.parsing import Parse
-        from rattish_compiler.shell.statuses import ignored_status
-        from rattish_compiler.shell.survey import Survey
+    def _demands(self) -> tuple[dict[str, Demand], bool]:
+        """Note what the values must be like. Gives that for the variables, and `ShellPlan.is_wary`."""
+        demands = follow_variables(self.places)
+        exported = [variables.variable_name(local) for local in self.local_names if variables.is_exported(local)]
+        exposure = find_exposure(self.places, set(exported), demands)
+        for mark in exposure.code_marks:
+            if self.places.at[mark].demand not in ("integer", "name"):
+                self.places.note(Word(mark, MARK), demand="plain")
+        for name in exported:
+            if name in exposure.code_variables and demands.get(name) != "integer":
+                demands[name] = "plain"
+            elif exposure.in_arithmetic:
+                demands.setdefault(name, "wary")
+        return demands, exposure.in_arithmetic
 
-        parse = Parse(Word(0, self.skeleton))
-        Survey(self.places).read(parse)
+    def _check_script(self, parse: Parse) -> None:
+        from rattish_compiler.shell.statuses import ignored_status
+
         if parse.trouble:
             # Raw text may supply what is missing, and a placeholder that this makes unsafe has its own message.
             is_told = any(place.unsafe for place in self.places.at.values())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from rattish_compiler.shell.places import MARK, Places, Word
+from rattish_compiler.shell.places import ARGUMENTS, INPUT, MARK, Places, Word
 
 
 class Interpreter(Struct, frozen=True):
@@ -41,6 +41,8 @@ _SHELL_OPTION = {"su", "runuser", "flock", "script", "sg"}
 _AWKS = frozenset({"awk", "gawk", "mawk", "nawk"})
 _KNOWN = {"eval", "trap", "alias", "watch", "parallel", "ssh", "let", "unset", "read", "printf", "test", "sed"}
 _KNOWN |= _DECLARERS | _SHELL_OPTION | _AWKS
+_PRINTERS = frozenset({"echo", "printf", "basename", "dirname", "realpath"})
+_CODE_VARIABLES = frozenset({"PS4", "BASH_ENV", "PROMPT_COMMAND"})
 _SSH_VALUED = r"-\w*[BbcDEeFIiJLlmOoPpQRSWw]"
 
 
@@ -51,7 +53,10 @@ def note_arguments(words: Sequence[Word], places: Places) -> None:
     for name, interpreter, arguments in _interpreters(words):
         for code in _read_options(interpreter, arguments)[0]:
             places.note_code(code, name)
+            places.derive(ARGUMENTS, (word for word in arguments if word.start > code.start))
+        places.expanded_again += (word for word in _operands(arguments, "(?!)")[:1] if word.text.startswith("<("))
     name, arguments = unwrap(words)
+    _note_passing_on(name, arguments, places)
     for code in _shell_code(name, arguments):
         places.note_code(code, name)
     for variable in _variables(name, arguments):
@@ -73,6 +78,38 @@ def note_arguments(words: Sequence[Word], places: Places) -> None:
             places.note(program, program_of=name)
 
 
+def note_assignment(variable: str, value: Word, places: Places) -> None:
+    places.assigned.setdefault(variable, []).append(value)
+    if variable in _CODE_VARIABLES:
+        places.expanded_again.append(value)
+
+
+def _note_passing_on(name: str, arguments: Sequence[Word], places: Places) -> None:
+    """Note where else a command's arguments, or its input, may turn up."""
+    is_quoting = name == "printf" and any("%q" in word.text for word in arguments[:3])
+    if name == "printf" and (variables := _variables(name, arguments)):
+        places.derive(variables[0].plain, () if is_quoting else arguments[2:])
+    elif name in _PRINTERS and not is_quoting:
+        places.printed += arguments
+    elif name in ("read", "mapfile", "readarray"):
+        for variable in ["REPLY", "MAPFILE", *(word.plain for word in arguments)]:
+            places.derive(variable, [INPUT])
+    elif name == "set" or name in places.functions:
+        places.derive(ARGUMENTS, arguments)
+    elif name in ("source", "."):
+        places.expanded_again += (word for word in arguments[:1] if word.text.startswith("<("))
+    # These words may turn out to be `-v` and a name.
+    if name in ("test", "["):
+        places.named += (word for word in arguments if word.text.startswith("$"))
+    elif name == "printf":
+        places.named += (word for word in arguments[:1] if word.plain.startswith("$"))
+
+
+def takes_shell_code(program: str) -> bool:
+    """Whether the code that this program is given is shell code."""
+    return not _ANY_INTERPRETER.fullmatch(program) or bool(re.fullmatch(SHELLS, program))
+
+
 def runs_its_input(words: Sequence[Word]) -> str | None:
     """The program's name, if this command runs its standard input as code."""
     name, arguments = unwrap(words)
@@ -90,11 +127,17 @@ def runs_its_input(words: Sequence[Word]) -> str | None:
 
 def note_pipeline(commands: Sequence[Sequence[Word]], places: Places) -> None:
     """`echo … | sh` runs its arguments as surely as `sh -c` does."""
-    for writer, reader in zip(commands, commands[1:], strict=False):  # noqa: RUF007
+    runners = [runs_its_input(command) for command in commands]
+    for index, writer in enumerate(commands[:-1]):
         name, arguments = unwrap(writer)
-        if name in ("echo", "printf") and (program := runs_its_input(reader)):
+        if name not in ("echo", "printf"):
+            continue
+        places.derive(INPUT, arguments)
+        if program := runners[index + 1]:
             for argument in arguments:
                 places.note_code(argument, program)
+        elif any(runners[index + 2 :]):
+            places.expanded_again += arguments
 
 
 def unwrap(words: Sequence[Word]) -> tuple[str, Sequence[Word]]:
@@ -193,6 +236,8 @@ def _variables(name: str, arguments: Sequence[Word]) -> Sequence[Word]:
             return _operands(arguments, r"-\w*[dinNptu]")
         case "printf":
             return _option_values(arguments[:2], "-v")
+        case "wait":
+            return _option_values(arguments, r"-\w*p")
         case "test" | "[" | "[[":
             return _option_values(arguments, "-[vR]")
     return ()
@@ -200,6 +245,7 @@ def _variables(name: str, arguments: Sequence[Word]) -> Sequence[Word]:
 
 def _note_variable(word: Word, places: Places) -> None:
     places.note(word, demand="name")
+    places.named += [word] if "$" in word.text or "`" in word.text else []
     if "[" in word.text:
         places.note_arithmetic(word.part(word.text.index("[")))
 
@@ -216,5 +262,7 @@ def _note_declarations(name: str, arguments: Sequence[Word], places: Places) -> 
             places.note_arithmetic(value)
         elif "n" in options and name != "export":
             _note_variable(value, places)
+            places.derive(variable, [value.plain])
         elif "a" in options.lower() and not text.startswith("("):
+            places.expanded_again.append(value)
             places.note(value, unsafe=f"`{name}` would read it as an array's members. Write `name=(…)` around it")

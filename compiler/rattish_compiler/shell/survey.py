@@ -6,12 +6,12 @@ from tree_sitter import Node
 
 from rattish_compiler.shell import programs
 from rattish_compiler.shell.parsing import Parse, descendants
-from rattish_compiler.shell.places import MARK, Document, Places, Word
+from rattish_compiler.shell.places import ARGUMENTS, INPUT, MARK, Document, Places, Word
 from rattish_compiler.shell.plan import Quote
 
 _QUOTES: dict[str, Quote] = {"string": '"', "raw_string": "'", "ansi_c_string": "$'"}
 _COMMANDS = ("command", "declaration_command", "unset_command", "test_command")
-_EXPANSION_HEAD = re.compile(r"\$\{[!#]?([\w\0]+|.)(?:\[.*?\])?(?P<operator>:(?![-=?+])|@)?", re.DOTALL)
+_EXPANSION_HEAD = re.compile(r"\$\{[!#]?([\w\0]+|.)(?:\[.*?\])?(?P<operator>:(?![-=?+])|@|:?=)?", re.DOTALL)
 _OPENER = re.compile(r"\\.|\$\$|\$[({\[]|`", re.DOTALL)
 _CLOSERS = {"$(": ")", "${": "}", "$[": "]", "`": "`"}
 _CLOSERS_TRIED = 50
@@ -72,6 +72,7 @@ class Survey:
                 self._visit_assignment(node, parse)
             case "function_definition" if name := node.child_by_field_name("name"):
                 places.note(parse.word(name), unsafe="it would name a function. Write the name out")
+                places.functions.add(parse.word(name).text)
             case "pipeline":
                 programs.note_pipeline([_words(_last_command(part), parse) for part in node.named_children], places)
             case "word" | "regex" | "extglob_pattern" if MARK in word.text:
@@ -89,6 +90,8 @@ class Survey:
             self.places.note_arithmetic(word)
             return
         self.places.substitutions.append(word)
+        if word.text.startswith("<("):
+            self.places.derive(INPUT, [word])
         self.places.start_afresh(word)
         # Backticks strip one layer of backslashes before their command is parsed.
         if word.text.lstrip("$ ").startswith("`") and re.search(r'\\[\\`$"\0]|\$\0|<<(?!<)', word.text):
@@ -105,9 +108,14 @@ class Survey:
         if not (head := _EXPANSION_HEAD.search(word.text)):
             return
         self.places.note(word.part(*head.span(1)), unsafe=f"it would name a variable. {_AS_VARIABLE}")
+        if head[0].startswith("${!") and not word.text.endswith(("[@]}", "[*]}")):
+            self.places.named.append(word)
         if head["operator"] == ":":
             self.places.note_arithmetic(word.part(head.end()))
+        elif head["operator"] in ("=", ":="):
+            self.places.derive(head[1], [word.part(head.end())])
         elif head["operator"]:
+            self.places.expanded_again += [word] if word.text.endswith("@P}") else []
             self.places.note(word.part(head.end()), unsafe="it would be an operator of `${…}`. Write that out")
 
     def _visit_assignment(self, node: Node, parse: Parse) -> None:
@@ -122,10 +130,12 @@ class Survey:
         if node.type == "for_statement":
             for value in values:
                 self.places.note_argument(value)
+            if not values:
+                self.places.derive(name, [ARGUMENTS])
         if values:
             start = parse.piece.start
             assigned = parse.piece.part(values[0].start - start, values[-1].end - start)
-            self.places.assigned.setdefault(name, []).append(assigned)
+            programs.note_assignment(name, assigned, self.places)
 
     def _visit_redirect(self, node: Node, parse: Parse, documents: dict[int, Document]) -> None:
         targets = node.children_by_field_name("destination")
@@ -136,15 +146,23 @@ class Survey:
         if operator.text in (">&", "<&"):
             # Bash expands any other word after `>&` a second time.
             self.places.note(target, demand="integer")
+            self.places.expanded_again.append(target)
         elif document := documents.pop(operator.start, None):
             self._read_document(document, _runner_of_input(node, parse))
-        elif self.places.skeleton.startswith("<<<", operator.start) and (program := _runner_of_input(node, parse)):
-            self.places.note_code(target, program)
+        elif self.places.skeleton.startswith("<<<", operator.start):
+            self._note_input(target, _runner_of_input(node, parse))
+
+    def _note_input(self, text: Word, runner: str | None) -> None:
+        self.places.derive(INPUT, [text])
+        self.places.printed.append(text)
+        if runner:
+            self.places.note_code(text, runner)
 
     def _read_document(self, document: Document, runner: str | None) -> None:
         body = document.body
         self.places.start_afresh(body)
-        self.places.note(body, quote="literal-document" if document.literal else "document", code_of=runner)
+        self.places.note(body, quote="literal-document" if document.literal else "document")
+        self._note_input(body, runner)
         position = 0
         while not document.literal and (opener := _OPENER.search(body.text, position)):
             position = opener.end()
