@@ -5,12 +5,14 @@ the user's code.
 """
 
 import os
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from rattish_compiler import types
+from rattish_compiler.dedents import merge_dedents
 from rattish_compiler.diagnostics.codes import declarations as codes
 from rattish_compiler.diagnostics.codes.syntax import INVALID_UTF8
 from rattish_compiler.diagnostics.model import Diagnostic, has_errors
@@ -37,6 +39,12 @@ class Cache:
         self.parser = IncrementalParser()
         self.drafts: Drafts = {}
         self.children: dict[Path, Cache] = {}
+
+    def for_trial(self) -> Cache:
+        """A cache for a variant of the text, which knows as much as this one and takes nothing from it."""
+        trial = copy(self)
+        trial.parser, trial.drafts = copy(self.parser), dict(self.drafts)
+        return trial
 
 
 class Analysis:
@@ -93,10 +101,15 @@ def analyse(
         from rattish_compiler.testing.analysis import TestFileAnalysis
 
         return TestFileAnalysis(text, path, read, cache)
+    cache = cache or Cache()
     project = Project(path.parent if path else Path.cwd(), read)
     children = _Children(project, path, cache)
     lowered = children.lower(text, cache)
-    diagnostics = [*lowered.diagnostics()]
+
+    def check_mended(mended: str) -> list[Diagnostic]:
+        return [*_Children(project, path, cache).lower(mended, cache.for_trial()).diagnostics()]
+
+    diagnostics = merge_dedents([*lowered.diagnostics()], text, check_mended)
     if portable:
         from rattish_compiler.rules.portability import check_portability
 

@@ -145,7 +145,9 @@ def check_call(
 def _argument_problems(signature: Signature, arguments: Mapping[str, Argument], span: Span) -> Iterator[Diagnostic]:
     function = f"`{signature.name}`"
     named = {parameter.local: parameter for parameter in signature.parameters if not parameter.positional_only}
-    unfilled = [parameter.local for parameter in signature.parameters if parameter.local not in arguments]
+    unfilled = dict.fromkeys(each.local for each in signature.parameters if each.local not in arguments)
+    required = {parameter.local for parameter in signature.parameters if parameter.required}
+    has_capitals = any(local != local.lower() for local in named)
     meant: set[str] = set()
     for name, argument in arguments.items():
         wanted = named[name].type if name in named else signature.others
@@ -155,12 +157,13 @@ def _argument_problems(signature: Signature, arguments: Mapping[str, Argument], 
                 yield BINDING_TYPE_MISMATCH.at(
                     argument.value_span, message, hint=conversion_hint(argument.type, wanted)
                 )
-        elif not any(parameter.local == name and parameter.required for parameter in signature.parameters):
-            meant.update(near_names(name, unfilled)[:1])
+        elif name not in required:
+            guesses = near_names(name, unfilled)
+            meant.update(guesses[:1])
             hint = f"It takes {listing(named) or 'no arguments by name'}."
-            if any(local != local.lower() for local in named):
+            if has_capitals:
                 hint += " Locals are in lower case, so a parameter's name must be too."
-            fixes = respellings(argument.name_span, name, [local for local in unfilled if local == local.lower()])
+            fixes = respellings(argument.name_span, name, [local for local in guesses if local == local.lower()])
             message = f"{function} has no parameter `{name.replace('-', '_')}`."
             yield UNKNOWN_ARGUMENT.at(argument.name_span, message, hint=hint, fixes=fixes)
     for parameter in signature.parameters:

@@ -1,7 +1,7 @@
 """The names in a block of fields: unknown, repeated, missing or in conflict."""
 
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -72,6 +72,7 @@ def read_block(
     *,
     is_broken: bool = False,
     is_nested: bool = False,
+    repeat: Code = codes.DUPLICATE_FIELD,
     unknown: Severity = "error",
 ) -> Block:
     """`owner` names the block in messages. With none, its fields aren't all known, so no name is called unknown."""
@@ -88,7 +89,7 @@ def read_block(
             if not is_nested and name in specs:
                 notes.report(_underscore(field.name, safe=True))
         if name in block.fields:
-            code = codes.DUPLICATE_MAP_KEY if is_nested else codes.DUPLICATE_FIELD
+            code = codes.DUPLICATE_MAP_KEY if is_nested else repeat
             hint = f"Write one `{name}`, with a `- ` line for each entry." if name in ("to", "then", "needs") else None
             notes.report(repeated(code, field.name, block.fields[name].name.span, hint=hint))
             block.is_broken |= hint is not None
@@ -203,7 +204,7 @@ def read_identifier(value: Value, notes: Notes, what: str) -> Name | None:
     return None
 
 
-def unknown_name(code: Code, name: Name, message: str, known: Iterable[str], hint: str | None = None) -> Diagnostic:
+def unknown_name(code: Code, name: Name, message: str, known: Collection[str], hint: str | None = None) -> Diagnostic:
     """A name that means nothing, with the near ones as fixes or, failing those, the hint."""
     fixes = respellings(name.span, name.text, known, quoted=name.quoted)
     return code.at(name.span, message, fixes=fixes, hint=None if fixes else hint)

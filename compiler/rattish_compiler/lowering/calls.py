@@ -80,7 +80,7 @@ def check_child(draft: Draft, config: dict[str, Term], locals_: dict[str, Bound]
 
 
 def _check_inputs(draft: Draft, child: Interface, locals_: dict[str, Bound], site: Site) -> None:
-    unbound = [name for name in child.inputs if name not in locals_]
+    unbound = dict.fromkeys(name for name in child.inputs if name not in locals_)
     misspelt: dict[str, str] = {}
     for name, bound in locals_.items():
         if name in child.inputs:

@@ -4,6 +4,7 @@ A misspelt route cuts off all that follows it. Checks on the graph's shape keep 
 would only repeat that mistake, and go on for the others.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -15,6 +16,8 @@ from rattish_compiler.flow.shape import Flow
 
 # Following up a mistake reads the whole graph. With more than this, every node is in doubt.
 _MOST_FOLLOWED = 20
+# Neither a part of a reference nor an entry of `needs` is the target of a route.
+_NAME = re.compile(r"(?<![\w.-])(?<!needs: )(?<!needs )[\w-]++")
 
 
 class Doubt(Struct, frozen=True):
@@ -22,17 +25,28 @@ class Doubt(Struct, frozen=True):
     way_on: frozenset[str] = frozenset()  # nodes for which it isn't known what runs after them
 
 
-def find_doubt(written: Mapping[str, Step], damaged: set[str], flow: Flow, *, knows_nodes: bool) -> Doubt:
-    """`written` still names the nodes that aren't declared. `damaged` nodes have a line that could shape the graph."""
-    lost: list[tuple[str, str | None]] = [(id, None) for id in damaged]
-    unplaced = set(damaged)
+class Damage(Struct, frozen=True):
+    """What could not be read, and might have shaped the graph."""
+
+    nodes: set[str] = set()  # those that have such a line
+    blind: set[str] = set()  # those of them with a route that may lead anywhere
+    text: str = ""  # of those nodes, of repeated or nameless ones, and of the lines that were passed over
+    has_header: bool = True
+
+
+def find_doubt(written: Mapping[str, Step], damage: Damage, flow: Flow) -> Doubt:
+    """`written` still names the nodes that aren't declared."""
+    lost: list[tuple[str, str | None]] = [(id, None) for id in damage.blind]
+    # A route that was lost with the damaged text leads to a node that is named there.
+    named = set(_NAME.findall(damage.text.lower().replace("_", "-")))
+    unplaced = damage.nodes | (named & written.keys())
     for id, step in written.items():
         kept = flow.outline.steps[id]
         if kept is not step:
             lost += [(id, link.target) for link in step.to + step.then if link.target not in written]
             if (kept.needs, kept.breaks) != (step.needs, step.breaks):
                 unplaced.add(id)
-    if not knows_nodes or len(lost) > _MOST_FOLLOWED:
+    if not damage.has_header or len(lost) > _MOST_FOLLOWED:
         return Doubt(frozenset(written), frozenset(written))
     if not (lost or unplaced):
         return Doubt()
@@ -43,7 +57,7 @@ def find_doubt(written: Mapping[str, Step], damaged: set[str], flow: Flow, *, kn
         guesses = near_names(name, written) if name else []
         # A lost route changes when `otherwise` fires.
         unplaced.update(guesses, flow.successors[source])
-        if entries.isdisjoint(set(guesses) - {source}):
+        if name not in named and entries.isdisjoint(set(guesses) - {source}):
             # The route may have been the way into any part that now seems to start by itself.
             unplaced |= entries - _closure([source], earlier)
             unplaced.update(id for id in entries if any(need.id == source for need in flow.steps[id].needs))

@@ -72,6 +72,15 @@ class Draft(Struct, eq=False):
         state = self.block.value("state") if self.step.is_loop else None
         return {field.name.text.lower(): field for field in reversed(state.fields)} if isinstance(state, Map) else {}
 
+    @property
+    def lacks_a_route(self) -> bool:
+        """Whether a route is written, but so that its target can't be read."""
+        for name, routes in self.routes.items():
+            value = self.block.fields[name].value
+            if len(routes) < (len(value.items) if isinstance(value, List) else 1):
+                return True
+        return False
+
     def may_hide(self, name: str) -> bool:
         """Whether a field only seems absent or incomplete, because of a mistake that has been reported."""
         field = self.block.fields.get(name)

@@ -10,7 +10,7 @@ from rattish_compiler.diagnostics.codes.declarations import DUPLICATE_IDENTIFIER
 from rattish_compiler.diagnostics.model import Diagnostic, Related
 from rattish_compiler.flow.shape import Flow
 from rattish_compiler.lowering.calls import Interface, Unusable
-from rattish_compiler.lowering.doubt import find_doubt
+from rattish_compiler.lowering.doubt import Damage, find_doubt
 from rattish_compiler.lowering.drafts import Draft, draft_node
 from rattish_compiler.lowering.header import lower_outputs, read_header
 from rattish_compiler.lowering.loops import lower_iteration
@@ -64,8 +64,7 @@ def lower(
     knows_nodes = not any(problem.code == codes.UNEXPECTED_DECLARATION.name for problem in document.problems)
     knows_nodes &= all(each.name for each in written)
     flow = Flow(outline_of(steps, header))
-    damaged = {id for id, draft in drafts.items() if not draft.is_whole}
-    doubt = find_doubt(steps, damaged, flow, knows_nodes=knows_nodes and len(drafts) == len(written))
+    doubt = find_doubt(steps, _damage(document, declarations, drafts), flow)
     world = World(header, drafts, flow, project, load_child, knows_nodes=knows_nodes, doubt=doubt)
     world.widen_states()
 
@@ -80,6 +79,22 @@ def lower(
     notes.report_all(check_targets(steps, world))
     notes.report_all(check_shape(world, declarations, document.text))
     return lowered
+
+
+def _damage(document: Document, declarations: dict[str, Declaration], drafts: dict[str, Draft]) -> Damage:
+    nodes = {id for id, draft in drafts.items() if not draft.is_whole}
+    headers = [each for each in document.declarations if each.kind == "workflow"]
+    read = [*headers[:1], *(each for id, each in declarations.items() if id not in nodes)]
+    if len(read) == len(document.declarations) and not document.problems:
+        return Damage()
+    spans = sorted([each.span for each in read] + [comment.span for comment in document.comments])
+    pieces, start = [], 0
+    for span in spans:
+        pieces.append(document.text[start : span.start])
+        start = max(start, span.end)
+    pieces.append(document.text[start:])
+    blind = {id for id in nodes if drafts[id].lacks_a_route}
+    return Damage(nodes, blind, "\n".join(pieces), has_header=len(headers) == 1)
 
 
 def check_version(document: Document, notes: Notes) -> None:

@@ -4,7 +4,7 @@ A node's types can depend on another's, in chains of any length. So nothing here
 type is set aside until that type is settled, and work that meets itself gets `any`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,8 +30,6 @@ type _Task = tuple[str, Work[Any]]
 
 # A chain of loops can pass a wider type on, one loop a round. If it goes on this long, the states become `any`.
 _WIDENING_ROUNDS = 10
-# Finding a near name reads all the names, so it is done for this many mistakes only.
-_MOST_GUESSES = 50
 _ERROR = types.from_annotation(Error)
 _STATUS = types.from_annotation(Status)
 _IN_ITERATION = ("while", "item", "iteration")
@@ -58,9 +56,9 @@ class World:
         self._awaited: list[_Task] | None = None
         self._widened: dict[tuple[str, str], types.Type] = {}
         self._states: dict[str, dict[str, types.Type]] = {}
+        self._states_seen: dict[tuple[str | None, Moment], dict[str, Reading]] = {}
         self._results: dict[str, types.Type] = {}
         self._products: dict[str, Product] = {}
-        self._guesses: dict[str, list[str]] = {}
         self._python: dict[str, str | SyntaxError | None] = {}
 
     def settled[T](self, node: str, work: Work[T]) -> T:
@@ -106,6 +104,7 @@ class World:
                 changes = {(loop, name): types.ANY for loop in loops for name in self._state(loop)}
             self._widened |= changes
             self._done, self._begun, self._states, self._results = {}, set(), {}, {}
+            self._states_seen = {}
 
     def _opening(self, loop: str) -> Opening | None:
         start = self._if_settled(loop, lower_start)
@@ -197,27 +196,35 @@ class World:
 
     def near_nodes(self, name: str) -> list[str] | None:
         """None if a node's declaration was unreadable, so that it may have this name."""
-        if name not in self._guesses and len(self._guesses) < _MOST_GUESSES:
-            self._guesses[name] = near_names(name, self.drafts)
-        return self._guesses.get(name, []) if self.knows_nodes else None
+        return near_names(name, self.drafts) if self.knows_nodes else None
 
-    def input(self, name: str) -> Reading | tuple[str, ...] | None:
+    def input(self, name: str) -> Reading | Collection[str] | None:
         """For an unknown input, the names of the known ones, or None if a mistake may have hidden it."""
         declared = self.header.inputs.get(name)
         if declared is None:
-            return tuple(self.header.inputs) if self.header.knows_inputs else None
+            return self._input_names if self.header.knows_inputs else None
         if declared.required or declared.has_default:
             return Reading(self.header.input_types[name])
         reason = f"The input `{name}` is optional and has no default, so this fails in a run that leaves it out."
         return Reading(self.header.input_types[name], Gap(reason, "Give the input `required: true` or a `default`."))
 
+    @cached_property
+    def _input_names(self) -> dict[str, None]:
+        return dict.fromkeys(self.header.inputs)
+
     def states(self, reader: str | None, moment: Moment) -> dict[str, Reading]:
+        if (reader, moment) in self._states_seen:
+            return self._states_seen[reader, moment]
         found: dict[str, Reading] = {}
+        is_settled = True
         for loop in (*self.loops_around(reader), *([reader] if reader and moment in _IN_ITERATION else [])):
             if self.drafts[loop].state_fields:
                 is_sure = loop == reader or not self.is_placed(reader) or self.flow.is_always_under(reader or "", loop)
                 gap = None if is_sure else Gap(f"`{reader}` also runs outside `{loop}`, where there is no state.")
                 found |= {name: Reading(type_, gap, loop) for name, type_ in self._state(loop).items()}
+                is_settled &= loop in self._states
+        if is_settled:
+            self._states_seen[reader, moment] = found
         return found
 
     def may_hide_state(self, reader: str | None) -> bool:

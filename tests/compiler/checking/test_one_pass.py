@@ -5,6 +5,8 @@ import re
 import pytest
 
 from rattish_compiler.analysis import analyse
+from rattish_compiler.diagnostics.wording import near_names
+from rattish_compiler.fixes import apply_fixes
 from tests.compiler.checking.marked import FOLDER, binding, check, command, loop, node, reader
 from tests.compiler.checking.sample import FILES, SAMPLE
 
@@ -35,6 +37,54 @@ def test_one_slip_anywhere_earns_one_message(text):
     found = analyse(text, FOLDER / "workflow.rattish", read=reader(FILES)).diagnostics
 
     assert len(found) == 1, [each.message for each in found]
+
+
+@pytest.mark.parametrize("line", list(re.finditer(r"(?m)^  .*", SAMPLE)), ids=lambda line: line[0].split()[0])
+def test_one_line_that_lacks_a_level_earns_at_most_one_message(line):
+    text = SAMPLE[: line.start()] + SAMPLE[line.start() + 2 :]
+
+    found = analyse(text, FOLDER / "workflow.rattish", read=reader(FILES)).diagnostics
+
+    assert len(found) <= 1, [each.message for each in found]
+
+
+def test_such_a_line_is_pointed_at_and_hides_no_other_mistake():
+    def reading(first):
+        return node("file", 'path: "{{x}}/{{y}}"', "with:", first, "  y: b") + command("«colour»: red", name="b")
+
+    analysis = check(reading("«x: a»"), "EXPECTED_TOKEN", "UNKNOWN_FIELD")
+
+    assert apply_fixes(analysis.text, analysis.diagnostics[0].fixes) == check(reading("  x: a"), "UNKNOWN_FIELD").text
+
+
+@pytest.mark.parametrize(
+    ("declaration", "code"),
+    [
+        (command("to: c", name="«a»"), "DUPLICATE_IDENTIFIER"),
+        (command("to: c", name="«b_2»"), "UNEXPECTED_DECLARATION"),
+        ("«Node:»\n  type: value\n  to: c\n", "UNEXPECTED_DECLARATION"),
+        ("«[b]»\n  type: value\n  to: c\n", "UNEXPECTED_DECLARATION"),
+    ],
+)
+def test_a_bad_declaration_hides_only_what_it_names(declaration, code):
+    # `c` seems to be cut off only because of the declaration.
+    check(
+        command() + declaration + command("needs: a", name="c") + loop(source='{"type": "infinite"}', name="«endless»"),
+        code,
+        "UNBOUNDED_LOOP",
+    )
+
+
+def test_a_near_name_is_found_among_many_without_reading_them():
+    class Unreadable(dict):
+        def __iter__(self):
+            raise AssertionError("Each mistake would cost as much as all the names.")
+
+    names = Unreadable.fromkeys(f"value-{number}" for number in range(3000))
+
+    for slip in "valeu-2718", "valu-2718", "vallue-2718", "walue-2718", "Value_2718":
+        assert near_names(slip, names) == ["value-2718"]
+    assert near_names("other", names) == []
 
 
 def test_a_misspelt_route_hides_only_what_follows_it():
