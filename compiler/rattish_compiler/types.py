@@ -282,11 +282,16 @@ _SCALARS: Final[dict[Any, Type]] = {
 }
 
 
+OPEN = "open"
+"""Annotates an object that may have more members than those it lists."""
+
+
 def from_annotation(annotation: Any) -> Type:
     """The type that a contract's annotation stands for."""
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if origin is Annotated:
-        return from_annotation(arguments[0])
+        inner = from_annotation(arguments[0])
+        return object_of(inner.members, rest=ANY) if OPEN in arguments else inner
     if isinstance(origin, TypeAliasType):
         return from_annotation(origin.__value__)
     if origin is UnionType:

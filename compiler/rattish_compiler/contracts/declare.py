@@ -30,6 +30,7 @@ class Traits(Struct, frozen=True):
     literal: bool = False  # takes no placeholders; enums and durations never do
     place: Place = "text"  # where its placeholders land, which decides how they are made safe
     excludes: str | None = None  # a field that can't be given with this one
+    units: tuple[str, ...] = ()  # the only ones that a duration may be written in
     addition: bool = False  # Rattish 1 doesn't have it
 
 

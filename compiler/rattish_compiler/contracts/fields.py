@@ -74,7 +74,7 @@ def _either(names: list[str]) -> str:
 
 
 class FieldSpec(Struct, frozen=True, eq=False):
-    """One field. `port`, `excludes` and `addition` are as in `declare.Traits`."""
+    """One field. `port`, `excludes`, `units` and `addition` are as in `declare.Traits`."""
 
     name: str
     shape: Shape
@@ -85,6 +85,7 @@ class FieldSpec(Struct, frozen=True, eq=False):
     excludes: str | None = None
     addition: bool = False
     computed: bool = False  # an expression may stand in place of the value
+    units: tuple[str, ...] = ()
 
 
 @cache
@@ -108,7 +109,7 @@ def _field(field: inspect.Field) -> FieldSpec:
         about,
         field.required,
         ABSENT if default is NODEFAULT else default,
-        **{name: traits[name] for name in ("port", "excludes", "addition", "computed") if name in traits},
+        **{name: traits[name] for name in ("port", "excludes", "addition", "computed", "units") if name in traits},
     )
 
 

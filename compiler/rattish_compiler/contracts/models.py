@@ -29,8 +29,10 @@ ProviderId = Annotated[
 ]
 Model = Annotated[Text | None, about("The model's name; by default, the provider's.", literal=True)]
 Effort = Annotated[Text | None, about("How hard the model should think. Sent only if it is given.", literal=True)]
-# Also takes weeks, as in `2w`.
-Cache = Annotated[Duration | None, about("How long an answer to the same request is reused, up to 365 days.")]
+Cache = Annotated[
+    Duration | None,
+    about("How long an answer to the same request is reused, up to 365 days.", units=("s", "m", "h", "d", "w")),
+]
 
 
 class Fallback(Config):

@@ -99,7 +99,7 @@ class ReadWebPage(Config):
     url: Annotated[Text, about("The page's address.", port="also", place="url")]
     max_chars: Annotated[int, Meta(ge=1, le=1_000_000), about("The most text to keep, in characters.")] = 20_000
     format: Annotated[Literal["markdown", "text"], about("The form of the extracted text.")] = "markdown"
-    request_timeout: Annotated[Duration, about("The time allowed for the whole fetch.")] = 30.0
+    request_timeout: Annotated[Duration, about("The time allowed for the whole fetch.", units=("ms", "s", "m"))] = 30.0
     render: Annotated[
         Literal["never", "auto", "always"],
         about("Whether to use a browser. `auto` keeps the plain page, and `always` is checked but not run."),
@@ -162,7 +162,9 @@ class McpTool(Config):
     output_schema: OutputSchema = None
     output_schema_path: OutputSchemaPath = None
     working_dir: Annotated[PathText, about("The folder that a local server runs in, and may write to.")] = "."
-    call_timeout: Annotated[Duration, about("The time allowed for connecting and calling.")] = 60.0
+    call_timeout: Annotated[
+        Duration, about("The time allowed for connecting and calling.", units=("ms", "s", "m", "h"))
+    ] = 60.0
     sandbox: Sandbox = "on"
     network: Network = ()
 

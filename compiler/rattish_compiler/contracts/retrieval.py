@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 from msgspec import Meta
 
 from rattish_compiler.contracts.declare import Config, Count, PathText, Positive, Text, about, node_type
+from rattish_compiler.types import OPEN
 
 Strategy = Literal["hash_token_v1", "model"]
 SearchStrategy = Annotated[Literal["cosine_v1"], about("How vectors are compared.")]
@@ -62,7 +63,7 @@ class LocalSearchOutput(TypedDict):
     query: Annotated[str, about("What was looked for.")]
     index_path: Annotated[str, about("The index that was searched.")]
     count: Annotated[int, about("How many results there are.")]
-    results: Annotated[list[SearchResult], about("The nearest chunks, best first.")]
+    results: Annotated[list[Annotated[SearchResult, OPEN]], about("The nearest chunks, best first.")]
 
 
 @node_type("local-search", output=LocalSearchOutput, effects=False)

@@ -101,6 +101,7 @@ def _entry(field: Field, config: type[InputFields | OutputFields], notes: Notes)
         notes,
         owner,
         is_broken=field.value.broken,
+        repeat=codes.DUPLICATE_MAP_KEY if is_input else codes.DUPLICATE_FIELD,
         unknown="warning" if is_input else "error",
     )
     if is_input:

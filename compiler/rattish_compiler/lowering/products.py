@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from rattish_compiler import types
 from rattish_compiler.contracts.catalog import NODE_TYPES
+from rattish_compiler.diagnostics.codes.declarations import SCHEMA_PROFILE_UNSUPPORTED
 from rattish_compiler.lowering.calls import child_output, function_output
 from rattish_compiler.lowering.drafts import Draft
 from rattish_compiler.lowering.notes import Notes
@@ -55,6 +56,10 @@ def lower_product(draft: Draft, view: View) -> Product:
     declared = _declared(draft.type)
     if data := declared.members.get("data"):
         shaped = types.object_of({**declared.members, "data": replace(data, type=shaped, required=True)})
+    elif _has_alternatives(schema):
+        message = "In this node's schema, `anyOf` can only add `null` to one other schema."
+        hint = "Describe one object, with a member for each alternative."
+        notes.report(SCHEMA_PROFILE_UNSUPPORTED.at((is_shaped or draft.step).span, message, hint=hint))
     return Product(notes, shaped, schema)
 
 
@@ -69,6 +74,15 @@ def _output_schema(draft: Draft, view: View, notes: Notes) -> tuple[dict[str, An
         notes.report_all(checked.diagnostics)
         return checked.schema, checked.type
     return None, types.ANY
+
+
+def _has_alternatives(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return False
+    options = schema.get("anyOf", [])
+    others = [option for option in options if not isinstance(option, dict) or option.get("type") != "null"]
+    inner = [*options, *schema.get("properties", {}).values(), schema.get("items"), schema.get("additionalProperties")]
+    return len(others) > 1 or any(map(_has_alternatives, inner))
 
 
 def _decision(gate: Draft) -> types.Type:

@@ -12,7 +12,7 @@ from rattish_compiler.contracts.fields import FieldSpec, Shape, fields_of
 from rattish_compiler.diagnostics.codes import declarations as codes
 from rattish_compiler.diagnostics.codes.references import TEMPLATE_TYPE_MISMATCH
 from rattish_compiler.diagnostics.codes.syntax import from_problem
-from rattish_compiler.diagnostics.wording import respellings
+from rattish_compiler.diagnostics.wording import listing, respellings
 from rattish_compiler.lowering.blocks import Block, check_presence, is_null, read_block, repeated
 from rattish_compiler.lowering.habits import kept_quotes
 from rattish_compiler.lowering.notes import Notes
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 # The maps whose keys mean something to another program, and so stay as they are written.
 KEEP_CASE = frozenset({"env", "params", "headers", "json", "payload", "arguments", "columns"})
+# What is written in these must be text, though a placeholder or a port may bring a number.
+_OF_TEXT = ("headers", "params")
 ANYTHING = Shape("any", nullable=True)
 _TEXT = (Kind.BARE, Kind.QUOTED, Kind.BLOCK, Kind.DURATION)
 _KINDS = {"integer": (Kind.INTEGER,), "number": (Kind.INTEGER, Kind.NUMBER), "boolean": (Kind.BOOLEAN,), "text": _TEXT}
@@ -107,6 +109,8 @@ class Lowering(Struct):
                 self.notes.report(warning)
             if value.kind in _TEXT and self.site and ("{{" in value.text or (shape.place == "shell" and value.text)):
                 return self._template(value, shape, self.site, is_whole)
+            if self.name in _OF_TEXT and not is_whole and value.kind in (Kind.INTEGER, Kind.NUMBER, Kind.BOOLEAN):
+                shape = Shape("text")
         chosen = next((option for option in shape.options or (shape,) if _accepts(option, value)), None)
         if is_null(value) and shape.nullable and chosen is None:
             return Constant(None)
@@ -153,7 +157,10 @@ class Lowering(Struct):
                 if result is None:
                     self._refuse_kind(value, shape, True)
                     return None
-                if shape.most and result > shape.most:
+                units = self.spec.units if self.spec else ()
+                if units and not set(re.findall(r"(?<=\d)(ms|[a-z])", value.text.lower())) <= set(units):
+                    self._refuse(value, f"`{self.name}` is written in {listing(units, 'or')}.")
+                elif shape.most and result > shape.most:
                     self._refuse(value, f"`{self.name}` can be at most {shape.most:g}s.")
             case "integer" | "number" if abs(result) > _LARGEST_NUMBER:
                 self._refuse(value, f"This number is too large for `{self.name}`.")

@@ -21,6 +21,7 @@ from rattish_compiler.lowering.world import World
 from rattish_compiler.rules.shape import from_flaw
 from rattish_compiler.shell.variables import is_exported
 from rattish_compiler.terms import Reference
+from rattish_compiler.types import STRING, fits, object_of
 from rattish_grammar import expression_tree as tree
 from rattish_grammar.durations import parse_duration
 from rattish_grammar.expressions import parse_binding, parse_expression
@@ -173,6 +174,8 @@ def _between_nodes(draft: Draft, world: World) -> Iterator[Diagnostic]:
         if is_typed_port and isinstance(term, Reference) and term.part == "item" and term.selectors:
             message = f"In Rattish 1, an item's members have no type, so none fits the port `{name}`."
             yield BINDING_TYPE_MISMATCH.at(bound.value_span, message, severity="warning")
+        if is_typed_port and name in _OF_TEXT and not fits(bound.type, object_of({}, rest=STRING)):
+            yield _difference(bound.value_span, f"the values of `{name}` must be text")
         if isinstance(term, Reference) and term.root == "node" and term.part != "result" and not bound.may_be_absent:
             may_fail = term.part in ("output", "item") and flow.steps[term.name].may_fail
             if not step.needs or may_fail or term.part == "error":
@@ -190,8 +193,6 @@ def _fields(block: Block, specs: Mapping[str, FieldSpec]) -> Iterator[Diagnostic
         elif spec.shape.form == "duration":
             if isinstance(value, Scalar) and parse_duration(value.text) and not _SIMPLE_DURATION.fullmatch(value.text):
                 yield _addition(value.span, "compound or ISO 8601 durations")
-            elif isinstance(value, Scalar) and value.text.lower().endswith("d") and name == "call-timeout":
-                yield _addition(value.span, "days in `call-timeout`")
         elif spec.shape.record and isinstance(value, Map):
             inner = fields_of(spec.shape.record)
             yield from (each for entry in value.fields for each in _key(entry, name))
@@ -216,7 +217,7 @@ def _value(value: Value, spec: FieldSpec, owner: str, *, is_nested: bool) -> Ite
                     field.name.key if owner in ("inputs", "outputs") and field.name.key in _SILENTLY_LOWERED else owner
                 )
                 yield from _value(field.value, spec, inner, is_nested=True)
-        case Scalar(kind=Kind.INTEGER | Kind.NUMBER | Kind.BOOLEAN | Kind.NULL) if is_nested and owner in _OF_TEXT:
+        case Scalar(kind=Kind.NULL | Kind.NONE) if is_nested and owner in _OF_TEXT:
             yield _difference(value.span, f"the values of `{owner}` must be text")
         case Scalar(kind=Kind.BLOCK) if is_nested:
             yield _addition(Span(value.span.start, value.span.start + 1), "`|` blocks inside a map or a list")

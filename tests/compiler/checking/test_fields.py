@@ -1,8 +1,11 @@
+import json
+import re
+
 import pytest
 
 from rattish_compiler.analysis import analyse
 from rattish_compiler.terms import Constant, Reference, Template
-from tests.compiler.checking.marked import check, command, compiled, mended, node
+from tests.compiler.checking.marked import analysed, binding, check, command, compiled, mended, node
 
 WRONG = "INVALID_FIELD_VALUE"
 
@@ -148,13 +151,13 @@ def test_a_file_input_has_its_size_in_bytes():
 
 def test_literals_become_one_constant_in_canonical_form():
     lines = ["url: http://a.test", "RESPONSE-MODE: None", "request-timeout: 1m30s", "body: none"]
-    lines += ["params:", "  pageSize: 5", "retry:", '  "retry_on_statuses": [503]', "  backoff: 0s"]
+    lines += ["params:", '  pageSize: "5"', "retry:", '  "retry_on_statuses": [503]', "  backoff: 0s"]
 
     assert compiled(node("HTTP-Request", *lines)).nodes["a"].config == {
         "url": Constant("http://a.test"),
         "response-mode": Constant("none"),
         "request-timeout": Constant(90.0),
-        "params": Constant({"pageSize": 5}),
+        "params": Constant({"pageSize": "5"}),
         "retry": Constant({"retry-on-statuses": [503], "backoff": 0.0}),
     }
 
@@ -186,3 +189,45 @@ def test_independent_mistakes_all_come_in_one_pass():
         + node("value", "with:", "  x: «node.b.output.path»", "  y: default(node.a.output.«txt», 0)", name="c"),
         *(WRONG, "UNKNOWN_FIELD", "BINDING_DEFAULT_REQUIRED", "INVALID_JSON_SELECTOR"),
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        node("mcp-tool", "server: s", "tool: t", "call-timeout: «1d»"),
+        node("read-web-page", "url: https://a.test", "request-timeout: «1h30m»"),
+        node("common-llm-task", "provider: codex", "cache: «500ms»"),
+    ],
+)
+def test_some_durations_take_only_some_units(text):
+    check(text, "INVALID_FIELD_VALUE")
+    check(re.sub("«.*»", "PT1M30S", text))
+
+
+@pytest.mark.parametrize("field", ["headers", "params"])
+def test_what_is_written_in_headers_and_params_is_text(field):
+    lines = ["url: https://a.test", "with:", "  n: 1", f"{field}:", '  a: "{{n}}"', "  b: null", "  c: «2»"]
+
+    assert mended(check(node("http-request", *lines), "INVALID_FIELD_VALUE")).ok
+
+
+def test_a_models_schema_has_any_of_only_for_null():
+    def asking(other):
+        schema = {"properties": {"a": {"anyOf": [{"type": "string"}, {"type": other}]}}}
+        return f"output-schema: «{json.dumps(schema)}»"
+
+    model = ["provider: codex", "prompt: hi"]
+    check(node("agent", *model, asking("integer")), "SCHEMA_PROFILE_UNSUPPORTED")
+    assert analysed(node("agent", *model, asking("null"))).ok
+    assert analysed(command(asking("integer"))).ok
+
+
+def test_a_search_result_is_an_open_object():
+    search = node("local-search", "index-path: index.json", "query: rats", "to: reader")
+
+    check(search + binding("node.a.output.results[0].rank"))
+    check(search + binding("node.a.output.results[0].score.«rank»"), "INVALID_JSON_SELECTOR")
+
+
+def test_a_key_that_an_input_repeats():
+    check(command(), "DUPLICATE_MAP_KEY", workflow="inputs:\n  a:\n    schema: {}\n    «schema»: {}")
