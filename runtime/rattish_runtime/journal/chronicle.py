@@ -44,6 +44,7 @@ class Chronicle(Observer):
         self._loops: list[tuple[Any, ...]] = []
         self._timed: dict[str, LoopRun] = {}  # the open loops that have a `max-duration`
         self._items: list[tuple[Any, ...]] = []
+        self._passed: dict[str, bytearray] = {}  # by loop and index: whether the journal has that item's success
         self._notices: list[tuple[str]] = []
         self._scripts: set[tuple[str, str]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -120,6 +121,8 @@ class Chronicle(Observer):
         self._running.pop(run.key, None)
         if outcome is None and run.node.type == GATE:
             self._withdraw_request(run)
+        if run.node.loop:
+            self._passed.pop(run.key, None)
         if run.key in self._timed:
             self._flush_quietly()
             del self._timed[run.key]
@@ -142,8 +145,22 @@ class Chronicle(Observer):
         self._loops.append((loop.key, "all" if tolerate >= 2**63 else tolerate, loop.feed.total))
         if loop.settings.max_duration < inf:
             self._timed[loop.key] = loop
+        if self._journal.resumed:
+            self._passed[loop.key] = self._passed_items(loop.key)
+
+    def _passed_items(self, loop: str) -> bytearray:
+        """Naming and storing each of them again would be a good part of a resume's replay."""
+        source = "FROM items WHERE loop = ? AND status = 'success'"
+        last = self._database.value(f"SELECT number {source} ORDER BY number DESC", (loop,))
+        passed = bytearray(0 if last is None else last + 1)
+        for (index,) in self._database.rows(f"SELECT number {source}", (loop,)):
+            passed[index] = True
+        return passed
 
     def item_finished(self, item: Iteration) -> None:
+        passed = self._passed and self._passed.get(item.loop.key)
+        if passed and item.item.index < len(passed) and passed[item.item.index] and item.status == "success":
+            return
         failure = self._describe_failure(item, item.failure) if item.status == "failure" and item.failure else None
         self._items.append((item.loop.key, item.item.index, self._name(item), item.status, failure))
         if len(self._items) >= _BATCH:
