@@ -2,7 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import webencodings
 
@@ -43,14 +44,22 @@ def _undecodable(decoder: webencodings.IncrementalDecoder, line: int) -> DataErr
     )
 
 
-def decode_text(data: bytes, encoding: str = "utf-8", errors: str = "strict") -> str:
+def decode_text(data: bytes) -> str:
+    return decode_chunks([data])
+
+
+def decode_chunks(chunks: Iterable[bytes], encoding: str = "utf-8", errors: str = "strict") -> str:
     """The whole text, with LF line ends. A byte-order mark wins over `encoding`."""
     decoder = webencodings.IncrementalDecoder(text_encoding(encoding), errors)
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    pieces = []
     try:
-        text: str = decoder.decode(data, final=True)
+        for chunk in chain(filter(None, chunks), [b""]):
+            pieces.append(line_ends.decode(decoder.decode(chunk, final=not chunk), final=not chunk))
     except UnicodeDecodeError as error:
-        raise _undecodable(decoder, _text_before(decoder, error).count("\n") + 1) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        pieces.append(line_ends.decode(_text_before(decoder, error), final=True))
+        raise _undecodable(decoder, sum(piece.count("\n") for piece in pieces) + 1) from None
+    return "".join(pieces)
 
 
 class LineDecoder:

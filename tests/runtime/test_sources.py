@@ -8,7 +8,7 @@ import pytest
 from rattish_compiler.contracts.sources import LinesSource
 from rattish_compiler.graph import Loop, Node
 from rattish_compiler.shell.plan import Script
-from rattish_compiler.text_lines import DataError, LineDecoder
+from rattish_compiler.text_lines import DataError, LineDecoder, decode_chunks
 from rattish_runtime.items import Gap
 from rattish_runtime.outcomes import NodeError, Refusal
 from rattish_runtime.sources.events import read_events
@@ -162,6 +162,15 @@ def test_lines_do_not_depend_on_how_the_bytes_arrive(encoding, size):
     chunks = [*(data[start : start + size] for start in range(0, len(data), size)), b""]
 
     assert [line for chunk in chunks for line in decoder.feed(chunk)] == ["é\r\n", "b\r", "c\u2028\n", "\n", "d"]
+    assert decode_chunks(chunks) == "é\nb\nc\u2028\n\nd"
+
+
+def test_a_text_is_read_no_further_than_its_first_bad_byte():
+    chunks = iter([b"one\r", b"\ntwo\r\xe9 three", b"unread"])
+
+    with pytest.raises(DataError, match="not utf-8") as caught:
+        decode_chunks(chunks)
+    assert (caught.value.line, list(chunks)) == (3, [b"unread"])
 
 
 def test_spaces_at_the_end_of_a_line_are_kept_and_named(tmp_path):

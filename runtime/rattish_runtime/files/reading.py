@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rattish_compiler.text_lines import DataError, LineDecoder, decode_text
+from rattish_compiler.text_lines import DataError, LineDecoder, decode_chunks
 from rattish_runtime.outcomes import Kind, NodeError
 
 LARGEST_TEXT = 256 * 2**20  # bytes
@@ -64,15 +64,20 @@ def read_text(path: Path, encoding: str = "utf-8", errors: str = "strict") -> st
             f"{path} has {size:,} bytes, and at most {LARGEST_TEXT // 2**20} MiB are read as one value. "
             "Loop over its lines, or pass its path to a command.",
         )
-    return decode_text(path.read_bytes(), encoding, errors)
+    return decode_chunks(_chunks(path), encoding, errors)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb", buffering=0) as file:
+        while chunk := file.read(CHUNK):
+            yield chunk
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """A file's lines with their ends, in flat memory. Raises `DataError`."""
     decoder = LineDecoder(encoding)
-    with path.open("rb", buffering=0) as file:
-        while chunk := file.read(CHUNK):
-            yield from decoder.feed(chunk)
+    for chunk in _chunks(path):
+        yield from decoder.feed(chunk)
     yield from decoder.feed(b"")
 
 
