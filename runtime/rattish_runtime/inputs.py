@@ -35,15 +35,20 @@ def parse_assignments(workflow: Workflow, assignments: Iterable[str]) -> dict[st
         if name in given:
             raise Refusal(f"The input `{name}` is given twice.")
         if not text.isascii() and text != text.encode(errors="replace").decode():
-            raise Refusal(f"The input `{name}` is not UTF-8 text.")
-        given[name] = _reading(text, workflow.inputs[name].schema) if name in workflow.inputs else text
+            raise Refusal(f"The input `{name}` is not UTF-8 text, or the locale is not: try LC_ALL=C.UTF-8.")
+        given[name] = _reading(name, text, workflow.inputs[name].schema) if name in workflow.inputs else text
     return given
 
 
-def _reading(text: str, schema: dict[str, Json]) -> Json:
+def _reading(name: str, text: str, schema: dict[str, Json]) -> Json:
     try:
         value = with_whole_numbers(msgspec.json.decode(text))
-    except msgspec.DecodeError, RecursionError:
+    except (msgspec.DecodeError, RecursionError) as error:
+        if schema.get("type") in ("object", "array"):
+            from rattish_runtime.tables.json_lines import why_not_json
+
+            cause = why_not_json(text, 1, str(error))
+            raise _invalid(f"The input `{name}` takes a JSON {schema['type']}, but {cause}") from None
         return text
     # If neither fits, the complaint should be about what the user meant.
     return text if violation(schema, value) and not violation(schema, text) else value

@@ -29,13 +29,13 @@ def parse_json(text: str, first_line: int) -> Json:
     except RecursionError:
         raise DataError("this JSON is nested too deeply.", first_line) from None
     except msgspec.DecodeError as error:
-        raise _explain(text, first_line, str(error)) from None
+        raise why_not_json(text, first_line, str(error)) from None
     if len(text) > 2 * MAX_DEPTH and (problem := excess(value)):
         raise DataError(f"this JSON {problem}.", first_line)
     return value
 
 
-def _explain(text: str, first_line: int, cause: str) -> DataError:
+def why_not_json(text: str, first_line: int, cause: str) -> DataError:
     """The standard parser says where and why in plainer words, but lets NaN and broken escapes through."""
     line = first_line
     try:
