@@ -4,17 +4,20 @@ A `bash-command` isn't started: it counts as one side effect, and prints its loc
 """
 
 import asyncio
-from contextlib import asynccontextmanager
+import shutil
+import time
+from contextlib import asynccontextmanager, contextmanager
 from textwrap import dedent
 
 from rattish.loading import load_graph
-from rattish_runtime.journal.catalog import find_run
+from rattish_runtime.journal.catalog import find_run, run_folder
 from rattish_runtime.journal.consent import Dialogue, Wishes
 from rattish_runtime.journal.journal import Journal
 from rattish_runtime.journal.resuming import reopen
 from rattish_runtime.journal.view import RunView
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.running import begin
+from rattish_runtime.scheduler.ports import Observer
 
 
 def step(name, /, *fields, **locals_):
@@ -35,6 +38,30 @@ def workflow(*nodes, output=None, head=()):
     outputs = ["outputs:", "  answer:", f"    from: {output}"] if output else []
     lines = ["name: Test", "interface-version: 1", *head, *outputs]
     return "Rattish: 1\n\nWorkflow:\n" + "".join(f"  {line}\n" for line in lines) + "".join(nodes)
+
+
+class Meddler(Observer):
+    """Acts as a node starts."""
+
+    def __init__(self, key, action):
+        self._key, self._action = key, action
+
+    def attempt_started(self, run):
+        if run.key == self._key:
+            time.sleep(0.02)  # the times on files are coarse
+            self._action()
+
+
+@contextmanager
+def killed_at(rig, key):
+    """Leaves the journal of the run within as it was when that node started."""
+    copy = rig.folder / "copy"
+    rig.observers = [Meddler(key, lambda: shutil.copytree(run_folder(rig.id), copy))]
+    rig.interrupt_at = key
+    yield
+    rig.observers = []
+    shutil.rmtree(run_folder(rig.id))
+    shutil.copytree(copy, run_folder(rig.id))
 
 
 class Rig(Dialogue):

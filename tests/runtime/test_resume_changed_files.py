@@ -1,14 +1,11 @@
 """Whose change to a table it was, and what a resume makes of it."""
 
-import shutil
 import time
 
 import pytest
 
-from rattish_runtime.journal.catalog import run_folder
 from rattish_runtime.outcomes import Refusal
-from rattish_runtime.scheduler.ports import Observer
-from tests.runtime.resume_rig import Rig, loop, node, step, workflow
+from tests.runtime.resume_rig import Meddler, Rig, killed_at, loop, node, step, workflow
 
 SEEN = "collect:\n  seen: node.send.output.text"
 
@@ -35,26 +32,9 @@ REWRITE = table_then(
 )
 
 
-class Meddler(Observer):
-    """Acts as a node starts."""
-
-    def __init__(self, key, action):
-        self._key, self._action = key, action
-
-    def attempt_started(self, run):
-        if run.key == self._key:
-            time.sleep(0.02)  # the times on files are coarse
-            self._action()
-
-
 def run_killed_at(rig, key, text):
-    copy = rig.folder / "copy"
-    rig.observers = [Meddler(key, lambda: shutil.copytree(run_folder(rig.id), copy))]
-    rig.interrupt_at = key
-    rig.run(text)
-    rig.observers = []
-    shutil.rmtree(run_folder(rig.id))
-    shutil.copytree(copy, run_folder(rig.id))
+    with killed_at(rig, key):
+        rig.run(text)
 
 
 @pytest.mark.parametrize("ending", ["failed", "killed"])

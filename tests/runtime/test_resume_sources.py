@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rattish_runtime.journal import rereading
 from rattish_runtime.journal.catalog import run_folder
 from rattish_runtime.outcomes import Refusal
-from tests.runtime.resume_rig import Rig, loop, step, workflow
+from tests.runtime.resume_rig import Rig, killed_at, loop, step, workflow
 
 TABLE = "type: tabular; path: rows.csv"
 LINES = ["type: lines; path: rows.txt", "type: lines; command: cat rows.txt"]
@@ -177,6 +177,16 @@ class TestAListingWhoseFilesTheBodyMoves:
         self.start(rig, moved)
         assert seen(rig.resume()) == "0:a 1:b 2:c 3:d"
         assert rig.effects == ["each[2]/send", "each[3]/fetch", "each[3]/send"]
+
+    def test_a_file_that_was_moved_just_before_a_kill_of_the_resume_is_finished(self, rig):
+        self.start(rig, "a", failing={"fetch:b"})
+        rig.write("in/e", "")
+        rig.write("in/f", "")
+        with killed_at(rig, "each[4]/fetch"):
+            rig.resume()
+        for name in "bcdef":  # `f` hadn't begun
+            (rig.folder / "in" / name).unlink()
+        assert seen(rig.resume()) == "0:a 1:b 2:c 3:d 4:e"
 
     def test_a_new_file_is_not_taken_for_the_failed_one(self, rig):
         self.start(rig, "abcd", failing={"send:c"})

@@ -236,7 +236,7 @@ class Chronicle(Observer):
         running = list(self._running.values())[:_MOST_RUNNING]
         self._database.set_fact("running", encode([run.key for run in running]))
         self._database.many(
-            "INSERT OR IGNORE INTO items VALUES (?, ?, ?, 'pending', NULL)",
+            "INSERT INTO items VALUES (?, ?, ?, 'pending', NULL) ON CONFLICT DO UPDATE SET name = excluded.name",
             [(item.loop.key, item.item.index, self._name(item)) for run in running for item in _items_around(run)],
         )
 

@@ -80,6 +80,9 @@ class Shelf:
         self.database.run("INSERT INTO chunks VALUES (?, ?, ?)", (self.loop, self._chunks, self._squeezed(chunk)))
         self._chunks += 1
 
+    def note_begun(self, index: int) -> None:
+        self.database.run("INSERT OR IGNORE INTO items VALUES (?, ?, '', 'pending', NULL)", (self.loop, index))
+
     def is_empty(self) -> bool:
         return not self.database.value("SELECT 1 FROM chunks WHERE loop = ?", (self.loop,))
 

@@ -24,6 +24,7 @@ class StoredFeed:
     def __init__(self, shelf: Shelf, reading: Reading, error: NodeError | None = None) -> None:
         self.total: int | None = reading.total
         self.stamp = 0
+        self._shelf = shelf
         self._batch = reading.batch
         self._entries: Iterator[Entry] = shelf.listing(reading, unsealed=True)
         self._error = error
@@ -45,6 +46,18 @@ class StoredFeed:
         self._entries = iter(())
 
 
+class StreamedFeed(StoredFeed):
+    """A stream's lines. The first step of an item may take its line away, so a later resume must know it was begun.
+
+    At the first reading that needs no note, as a line is stored only when it is taken.
+    """
+
+    def _hand_out(self, entry: Entry) -> Item:
+        if entry.stamp:
+            self._shelf.note_begun(entry.index)
+        return super()._hand_out(entry)
+
+
 class _Tap:
     """A stream that keeps the rows which have passed, and leaves out those that have their place already."""
 
@@ -63,7 +76,7 @@ class _Tap:
         return row
 
 
-class LiveFeed(StoredFeed):
+class LiveFeed(StreamedFeed):
     """What a resume read ahead, if anything, and then the rest of a stream, stored as it is taken."""
 
     def __init__(
@@ -71,7 +84,6 @@ class LiveFeed(StoredFeed):
     ) -> None:
         super().__init__(shelf, reading)
         self.total = None
-        self._shelf = shelf
         self._reading = reading
         self._tap = _Tap(stream, (lambda row: matcher.was_retained(*shelf.sealed([row]))) if matcher else None)
         self._rest = numbered(self._tap, reading.batch)

@@ -9,6 +9,7 @@ from rattish_compiler.types import column_key
 from rattish_runtime.items import Row
 from rattish_runtime.journal.codec import Codec, printable
 from rattish_runtime.journal.consent import counted, decide
+from rattish_runtime.journal.entries import Shelf
 from rattish_runtime.journal.keys import locate, node_at, path_of, starting
 from rattish_runtime.journal.matching import Loss, Matcher, Mend
 from rattish_runtime.journal.names import item_name
@@ -23,10 +24,11 @@ type SourceKind = Literal["listing", "pipe", "edited command", "unedited command
 
 
 class Mending:
-    def __init__(self, journal: Journal, key: str, node: Node) -> None:
+    def __init__(self, journal: Journal, shelf: Shelf, node: Node) -> None:
         self._journal = journal
         self._database = journal.database
-        self._key = key
+        self._shelf = shelf
+        self._key = shelf.loop
         self._node = node
 
     def ignored_columns(self, old: Row, new: Row) -> set[str]:
@@ -126,8 +128,10 @@ class Mending:
             if loss.retired or (loss.size > 1 and not batch):
                 continue
             if not self._has_failed(loss.index):
-                # At the first reading, a line is stored only as it is begun.
-                if not loss.stamp or self._status(loss.index) or self._finished_steps(loss.index):
+                if self._status(loss.index):
+                    staying.append(loss.index)
+                elif not loss.stamp:  # of the first reading, which stores a line only when it is taken
+                    self._shelf.note_begun(loss.index)
                     staying.append(loss.index)
             elif steps := self._finished_steps(loss.index):
                 if asks or journal.wishes.edited:

@@ -12,7 +12,7 @@ from rattish_runtime.items import Feed, Gap, Listing, Row, Stream
 from rattish_runtime.journal.codec import encode
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.entries import Entry, Reading, Shelf, in_chunks
-from rattish_runtime.journal.feeds import LiveFeed, StoredFeed
+from rattish_runtime.journal.feeds import LiveFeed, StoredFeed, StreamedFeed
 from rattish_runtime.journal.matching import Matcher
 from rattish_runtime.journal.mending import Mending, SourceKind
 from rattish_runtime.outcomes import NodeError, Refusal
@@ -39,7 +39,7 @@ class Rereading:
         self._reading = reading
         self._rebatched = reading.batch != batch
         self._batch = batch
-        self._mending = Mending(journal, shelf.loop, node)
+        self._mending = Mending(journal, shelf, node)
 
     async def recorded(self) -> Feed:
         """The rows as they were, without a look at the source."""
@@ -50,7 +50,7 @@ class Rereading:
             )
         if self._rebatched:
             await take_turns(self._compare(self._stored_rows))
-        return StoredFeed(self._shelf, self._reading)
+        return (StreamedFeed if self._is_stdin else StoredFeed)(self._shelf, self._reading)
 
     async def listing(self, source: Listing) -> Feed:
         if self._is_stdin and not len(source):
@@ -102,12 +102,12 @@ class Rereading:
                 if self._batch:
                     raise
                 await take_turns(self._store(matcher, kind, ended=False))
-                return StoredFeed(self._shelf, self._reading, error)
+                return StreamedFeed(self._shelf, self._reading, error)
             if ended and self._is_stdin and not matcher.has_new():
                 return await self.recorded()
             stamp = await take_turns(self._store(matcher, kind, ended=ended))
             if ended:
-                return StoredFeed(self._shelf, self._reading)
+                return StreamedFeed(self._shelf, self._reading)
             matcher.expect_latecomers()
             exits.pop_all()
         return LiveFeed(self._shelf, self._reading, source, matcher, stamp)
