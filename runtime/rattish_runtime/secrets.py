@@ -196,8 +196,8 @@ class Secrets:
             data = _to_json(value)
         except UnicodeEncodeError, TypeError:
             return True
-        if b"\\n" in data:
-            data += without_gaps(data)
+        if len(joined := without_gaps(data)) < len(data):
+            data += joined
         return any(map(data.__contains__, self._in_json))
 
     def _spells_secret(self, leaf: Json) -> bool:
@@ -244,6 +244,8 @@ class StreamMasker:
         return _replaced(text[:cut], (span for span in spans if span.end <= cut), lambda _: MASK, start)
 
     def flush(self) -> str:
+        if not self._held:
+            return ""
         text, start = self._passed + self._held, len(self._passed)
         self._passed = self._held = ""
         return _replaced(text, self._secrets.spans(text, start), lambda _: MASK, start)

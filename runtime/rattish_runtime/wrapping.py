@@ -9,8 +9,11 @@ LOOKBACK: Final = 16  # a line counts as wrapped if it ends in so many character
 
 # As it is, or escaped for JSON, with the next line's indentation. At the end of a stream's piece it may be cut short.
 _GAP: Final = r"((?:\r?\n|(?:\\r)?\\n)[ \t]*|(?:\r|\\r?|\\r\\)\Z)"
-_BREAK: Final = re.compile(rf"(?=[\r\n\\])(?<=[A-Za-z0-9+/]{{{LOOKBACK}}}){_GAP}")
-_GAP_IN_JSON: Final = re.compile(rb"(?:\\\\?[rn])+(?: |\\t)*")
+_FULL_LINE: Final = f"[A-Za-z0-9+/]{{{LOOKBACK}}}"
+_BREAK: Final = re.compile(rf"(?=[\r\n\\])(?<={_FULL_LINE}){_GAP}")
+# These two begin with the rare character, which makes a search many times quicker.
+_MAY_BREAK: Final = re.compile(rf"[\r\n\\](?<={_FULL_LINE}[\r\n\\])")
+_GAP_IN_JSON: Final = re.compile(rf"\\(?<={_FULL_LINE}\\)\\?[rn](?:\\\\?[rn])*(?: |\\t)*".encode())
 
 lines_and_gaps = re.compile(_GAP).split
 
@@ -24,7 +27,7 @@ class Unwrapped:
     """False if nothing was wrapped."""
 
     def __init__(self, text: str) -> None:
-        parts = _BREAK.split(text)
+        parts = _BREAK.split(text) if _MAY_BREAK.search(text) else [text]
         self.text = "".join(parts[::2])
         self._joints = list(accumulate(map(len, parts[:-1:2])))
         self._removed = [0, *accumulate(map(len, parts[1::2]))]

@@ -100,8 +100,9 @@ def test_it_asks_if_a_node_that_was_cut_off_names_the_table(rig):
     assert_it_asks(rig, ["ann", "bob"], ["ann", "bob", "cy"])
 
 
-def test_it_asks_if_finished_rows_are_rewritten_around_a_kill(rig):
-    run_killed_at(rig, "after", REPORT)
+@pytest.mark.parametrize("key", ["each[1]/send", "after"])
+def test_it_asks_if_finished_rows_are_rewritten_around_a_kill(rig, key):
+    run_killed_at(rig, key, REPORT)
     rig.write("rows.csv", "name\nANN\nBOB\n")
     assert_it_asks(rig, ["ann", "bob"], ["ANN", "BOB"])
 

@@ -99,14 +99,14 @@ class Mending:
         return gone
 
     def loses_work(self, matcher: Matcher) -> Steps[bool]:
-        """Whether the source no longer has a row that was done."""
+        """Whether the source no longer has a row whose work had gone well."""
         yield from matcher.match(self._progress)
-        return any(not loss.retired and self._is_done(loss.index) for loss in matcher.losses())
+        return any(not loss.retired and self._went_well(loss.index) for loss in matcher.losses())
 
     def _has_consumed(self, matcher: Matcher) -> bool:
         """Whether every finished line has gone, as when the body moves the files that `ls` lists."""
         return not any(map(self._is_done, matcher.standing())) and any(
-            self._is_done(loss.index) or (self._finished_steps(loss.index) and not self._has_failed(loss.index))
+            self._went_well(loss.index)
             for loss in matcher.losses()
             if not loss.retired and len(loss.missing) == loss.size
         )
@@ -166,6 +166,10 @@ class Mending:
 
     def _has_failed(self, index: int) -> bool:
         return self._status(index) in ("failure", "retry")
+
+    def _went_well(self, index: int) -> bool:
+        """After a kill, the last items that were done have only their steps to show for it."""
+        return self._is_done(index) or (bool(self._finished_steps(index)) and not self._has_failed(index))
 
     def _progress(self, index: int) -> int:
         return 2 if self._is_done(index) else bool(self._finished_steps(index))
