@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -14,7 +15,11 @@ def main() -> None:
     # Imports and syntax trees make many objects and little garbage.
     gc.set_threshold(50_000)
     try:
-        _dispatch(*sys.argv[1:])
+        try:
+            _dispatch(*sys.argv[1:])
+        finally:
+            # From here on, another Ctrl-C would only print a traceback.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
     except BrokenPipeError:
         # Python flushes again at exit, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,7 +8,7 @@ import asyncio
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import Any
 
@@ -25,6 +25,8 @@ from rattish_runtime.scheduler.runs import NodeRun
 # Between two looks at signals and pipes, when nodes finish without ever waiting.
 _SECONDS_PER_TURN = 0.02
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOPPED_STATUSES = tuple(128 + each for each in _STOP_SIGNALS)
+_SECONDS_TO_HEAR = 0.1
 
 
 class Audience(Observer):
@@ -170,6 +172,8 @@ class Driver:
             error = as_failure(refusal)
         except Exception as raised:
             error = as_failure(raised)
+            if error.details.get("exit_code") in _STOPPED_STATUSES:
+                await self._hear_stop(run)
         self._tasks.pop(run, None)
         if self._done.done():
             return
@@ -181,6 +185,16 @@ class Driver:
                 self.scheduler.fail(run, error)
         except Exception as fault:
             self._break_down(fault)
+        self._pump()
+
+    async def _hear_stop(self, run: NodeRun) -> None:
+        """A shutdown hits the commands too, and Ctrl-C one that hasn't yet left our session.
+
+        If such a signal is also meant for us, the attempt was cut off, and mustn't be recorded as having failed.
+        """
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(_SECONDS_TO_HEAR)
+        self._tasks.pop(run, None)
         self._pump()
 
     def _set_alarm(self) -> None:

@@ -165,6 +165,17 @@ def test_ctrl_c_ends_the_children_and_runs_finally(project):
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP"])
+def test_an_item_that_dies_of_the_signal_that_stops_the_run_is_resumed(project, name):
+    both_are_hit = f"test -e hit || {{ touch hit; kill -{name} $PPID $$; }}"
+    folder = project(each(f"{both_are_hit}; echo {{{{x}}}} >> done", "tolerate: all"))
+
+    stopped = rattish("run", preexec_fn=lambda: signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL))
+
+    assert (stopped.returncode, rattish("resume").returncode) == (130, 0)
+    assert (folder / "done").read_text().split() == ["ant", "bee", "cat"]
+
+
 def test_what_a_killed_attempt_left_is_not_done_in_a_new_run(project):
     command = "echo half > out/made; test -e go || sleep 100; echo whole >> out/made"
     folder = project(f"Node work:\n  type: bash-command\n  creates: out/made\n  command: {command}")
