@@ -159,6 +159,9 @@ class Model:
         checked = check_condition(expression, resolver) if is_condition else check_expression(expression, resolver)
         return replace(checked, diagnostics=(*notes.diagnostics, *checked.diagnostics))
 
+    def resolver_after_the_run(self, notes: Notes) -> Resolver:
+        return Resolver(Site(View(self._world), notes, None, "run"), sees_locals=True)
+
     def _later(self, node: str, moment: Moment) -> set[str]:
         """The nodes that end only after this moment."""
         flow = self._world.flow

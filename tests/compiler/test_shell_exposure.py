@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from rattish_compiler.shell.plan import check_variable
 from rattish_compiler.shell.planning import plan_command
 from rattish_compiler.values import EvaluationError
 from rattish_grammar.templates import parse_template
@@ -22,9 +21,7 @@ def run(command, **values):
     planned = plan_command(parse_template(command).value, None, values)
     assert {problem.code for problem in planned.problems} <= {"RATTISH_SHELL_STATUS_IGNORED"}
     plan, variables = planned.value, {name.upper(): value for name, value in values.items()}
-    for name, demand in plan.numbers:
-        if name in variables:
-            check_variable(name, variables[name], demand)
+    plan.check_variables(variables)
     script = plan.fill([values[slot.name] for slot in plan.slots])
     environment = os.environ | variables | script.variables
     return subprocess.run(["bash", "-c", script.text], env=environment, capture_output=True, text=True, check=True)

@@ -12,6 +12,8 @@ import psutil
 import pytest
 
 from rattish_compiler.contracts.processes import PythonScript, ShellScript
+from rattish_compiler.graph import Node
+from rattish_compiler.terms import Constant, MapOf
 from rattish_compiler.values import EvaluationError
 from rattish_runtime.handlers import python_script, shell_script
 from rattish_runtime.outcomes import NodeError
@@ -327,6 +329,29 @@ async def test_a_local_is_no_code_in_arithmetic(site, command):
         await bash(job(site, count="a[$(touch ran)]"), command)
     with pytest.raises(EvaluationError, match=r"\$COUNT"):
         await bash(job(site), command, env={"COUNT": "a[$(touch ran)]"})
+
+
+@pytest.mark.parametrize("command", ["read n; echo $((n))", "n=$(cat); echo $((n))"])
+async def test_standard_input_is_no_code_in_arithmetic(site, command):
+    assert (await bash(job(site), command, stdin="10"))["text"] == "10"
+    with pytest.raises(EvaluationError, match="`stdin` may reach"):
+        await bash(job(site), command, stdin="a[$(touch ran)]")
+
+
+async def test_env_is_pasted_into_code_only_as_its_author_wrote_it(site):
+    step, env = job(site), {"WORDS": "a; echo b"}
+    with pytest.raises(EvaluationError, match=r"\$WORDS.*pasted into code"):
+        await bash(step, 'eval "echo $WORDS"', env=env)
+
+    step.node = Node("step", "bash-command", config={"env": MapOf({"WORDS": Constant(env["WORDS"])})})
+    assert (await bash(step, 'eval "echo $WORDS"', env=env))["text"] == "a\nb"
+
+
+async def test_a_literal_local_may_be_a_sum(site):
+    step = job(site, count="4 + 6")
+    step.node = Node("step", "bash-command", locals={"count": Constant("4 + 6")})
+
+    assert (await bash(step, "echo $((COUNT))"))["text"] == "10"
 
 
 @pytest.mark.parametrize("text", ["010", "", "ten"])

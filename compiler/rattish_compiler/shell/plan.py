@@ -6,7 +6,7 @@ value travels beside it. So a value can't end a quote or a here-document, and do
 
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -61,7 +61,13 @@ def _has_live_subscript(text: str) -> bool:
     return found is not None and max(text.rfind("$"), text.rfind("`")) > found.start()
 
 
-def check_variable(name: str, text: str, demand: Demand) -> None:
+def check_input(text: str) -> None:
+    """Raises `EvaluationError` if the standard input of a command that `is_wary` could run code."""
+    if rule := _broken_rule(text, "wary"):
+        raise EvaluationError(f"`stdin` {rule}, but it is {shown(text)}.")
+
+
+def _check_variable(name: str, text: str, demand: Demand) -> None:
     """Raises `EvaluationError` if bash would misread the variable. Other readers need its text unchanged."""
     if demand != "integer":
         rule = _broken_rule(text, demand)
@@ -118,9 +124,28 @@ class ShellPlan(Struct, frozen=True, omit_defaults=True):
     written: tuple[str, ...] = ()  # the pieces as the author wrote them, where that differs
     # If the command is one plain call: its words, each made of texts and the numbers of slots.
     call: tuple[tuple[str | int, ...], ...] = ()
-    numbers: tuple[tuple[str, Demand], ...] = ()  # the variables that it may evaluate
+    numbers: tuple[tuple[str, Demand], ...] = ()  # the variables that its arithmetic reads
     # Its arithmetic reads text that nobody has checked, which may be any value, or may name a variable that holds one.
     is_wary: bool = False
+    pasted: tuple[str, ...] = ()  # the variables whose text becomes part of some code
+
+    @property
+    def evaluates_variables(self) -> bool:
+        return bool(self.numbers or self.is_wary or self.pasted)
+
+    def check_variables(self, texts: Mapping[str, str], written: Container[str] = ()) -> None:
+        """Raises `EvaluationError` if a variable could run code. Those that the author has `written` may be code."""
+        demands = dict(self.numbers)
+        for name, text in texts.items():
+            demand = demands.get(name)
+            if name in written:
+                demand = demand and "inert"
+            elif name in self.pasted and demand != "integer":
+                demand = "plain"
+            elif self.is_wary:
+                demand = demand or "wary"
+            if demand:
+                _check_variable(name, text, demand)
 
     def fill(self, values: Sequence[Json]) -> Script:
         """Raises `EvaluationError` if a value can't stand in its place."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from rattish_compiler.diagnostics.codes import shell as codes
 from rattish_compiler.diagnostics.model import Code
 from rattish_compiler.shell import variables
-from rattish_compiler.shell.exposure import find_exposure
+from rattish_compiler.shell.exposure import Exposure, find_exposure
 from rattish_compiler.shell.flows import follow_variables
 from rattish_compiler.shell.places import MARK, Place, Word
 from rattish_compiler.shell.plain import plain_call
@@ -56,7 +56,7 @@ class _Planner:
                 self._report(codes.SHELL_PLACEHOLDER_UNSAFE, part.span, "A command can't hold a NUL character.")
         if self.parse:
             self._check_script(self.parse)
-        demands, is_wary = self._demands()
+        demands, exposure = self._demands()
         self._warn_of_hidden_locals()
         self._open_documents()
         ranges = {mark for found in _RANGE.finditer(self.skeleton) for mark in self.places.within(_word(found))}
@@ -69,23 +69,26 @@ class _Planner:
         if self.rewrites:
             pieces = tuple("".join(self.rewrites.get(*pair) for pair in enumerate(self.skeleton)).split(MARK))
         call = plain_call(self.skeleton) if all(slot.form in ("text", "words") for slot in slots) else ()
-        plan = ShellPlan(pieces, slots, () if written == pieces else written, call, tuple(demands.items()), is_wary)
+        plan = ShellPlan(
+            pieces,
+            slots,
+            written=() if written == pieces else written,
+            call=call,
+            numbers=tuple(demands.items()),
+            is_wary=exposure.in_arithmetic,
+            pasted=tuple(sorted(exposure.code_variables)),
+        )
         return Parsed(plan, tuple(self.problems))
 
-    def _demands(self) -> tuple[dict[str, Demand], bool]:
-        """Note what the values must be like. Gives that for the variables, and `ShellPlan.is_wary`."""
+    def _demands(self) -> tuple[dict[str, Demand], Exposure]:
+        """Note what the placeholders' values must be like, and give that for the variables of arithmetic."""
         demands = follow_variables(self.places)
         exported = [variables.variable_name(local) for local in self.local_names if variables.is_exported(local)]
         exposure = find_exposure(self.places, set(exported), demands)
         for mark in exposure.code_marks:
             if self.places.at[mark].demand not in ("integer", "name"):
                 self.places.note(Word(mark, MARK), demand="plain")
-        for name in exported:
-            if name in exposure.code_variables and demands.get(name) != "integer":
-                demands[name] = "plain"
-            elif exposure.in_arithmetic:
-                demands.setdefault(name, "wary")
-        return demands, exposure.in_arithmetic
+        return demands, exposure
 
     def _check_script(self, parse: Parse) -> None:
         from rattish_compiler.shell.statuses import ignored_status

@@ -7,8 +7,6 @@ from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.expressions.check import check_condition
 from rattish_compiler.expressions.scope import Resolved
 from rattish_compiler.lowering.resolver import Resolver
-from rattish_compiler.lowering.reuse import View
-from rattish_compiler.lowering.site import Site
 from rattish_compiler.model import Model
 from rattish_compiler.terms import Term
 from rattish_compiler.testing.subject import Subject, Target
@@ -52,7 +50,7 @@ class _AfterTheRun(Struct):
         self._within(self.subject.analysis.model).outcome(outcome)
 
     def _within(self, model: Model) -> Resolver:
-        return Resolver(Site(View(model._world), self.subject.notes, None, "run"), sees_locals=True)
+        return model.resolver_after_the_run(self.subject.notes)
 
 
 def _with_path(problem: Diagnostic, target: Target) -> Diagnostic:

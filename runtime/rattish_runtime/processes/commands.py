@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator, Mapping
 
 from rattish_compiler.expressions.text import as_text
-from rattish_compiler.shell.plan import Script, ShellPlan, check_variable
+from rattish_compiler.shell.plan import Script, ShellPlan, check_input
+from rattish_compiler.terms import Constant, MapOf
 from rattish_runtime.job import Job, Preflight
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.processes.child import Child, Sink
@@ -41,8 +42,8 @@ async def start_command(
     launcher = await launcher_of(job.site)
     marker = job.activation_id
     entries = node_variables(job, env, lambda: script.text)
-    if script.plan and script.plan.numbers:
-        _check_numbers(script.plan, job, env)
+    if script.plan and script.plan.evaluates_variables:
+        _check_data(script.plan, job, env, stdin)
     text, values = script.text, script.variables
     if script.plan and any(slot.form.startswith("raw") for slot in script.plan.slots):
         # Raw text may hold a secret, and anyone on the machine can read a process's arguments.
@@ -63,14 +64,17 @@ async def start_command(
     return await launcher.start(launch, marker, stdout, stderr, stdin, is_alone=is_alone)
 
 
-def _check_numbers(plan: ShellPlan, job: Job, env: Mapping[str, str]) -> None:
-    """Arithmetic evaluates the text of a variable, so a cell could be code there."""
-    locals_ = {exported_as(local): value for local, value in job.locals.items()}
-    for name, demand in plan.numbers:
-        if name in locals_:
-            check_variable(name, as_text(locals_[name]), demand)
-        elif name in env:
-            check_variable(name, env[name], "inert")  # its author may have written an expression
+def _check_data(plan: ShellPlan, job: Job, env: Mapping[str, str], stdin: bytes) -> None:
+    """Arithmetic and `eval` evaluate the text of a variable, so a cell could be code there."""
+    whole = job.node.config.get("env")
+    terms = {name: whole.entries.get(name) if isinstance(whole, MapOf) else whole for name in env}
+    texts = dict(env)
+    for local, value in job.locals.items():
+        if name := exported_as(local):
+            texts[name], terms[name] = as_text(value), job.node.locals.get(local)
+    plan.check_variables(texts, written={name for name, term in terms.items() if isinstance(term, Constant)})
+    if plan.is_wary:
+        check_input(os.fsdecode(stdin))
 
 
 async def _start_through_file(
