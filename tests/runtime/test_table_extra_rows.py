@@ -72,6 +72,47 @@ def test_a_row_that_could_be_either_fails_the_loop(names, lines, message):
         names(HEADER, *lines)
 
 
+@pytest.mark.parametrize(
+    "first",
+    [
+        *("m,", "K,", "X,", "latest,", "A12,", "A12,B7", "<0.1,<5", "(100),(2.50)", "[1],[2]", "m,m"),
+        *("(none),(none)", ",(none)", "[missing],(n/a)", "(other),(other)", ",TBD", "-inf,inf", ",#DIV/0!", ",\\N"),
+    ],
+)
+def test_codes_and_missing_values_in_the_first_row_are_no_units(names, first):
+    assert names("name,size", first, "1,38", "2,40") == [first.split(",")[0], "1", "2"]
+
+
+@pytest.mark.parametrize("first", ["m,s", "K,A", ",m", ",(other)"])
+def test_a_first_row_of_codes_or_units_is_never_skipped_on_a_guess(names, first):
+    with pytest.raises(NodeError, match="line 2: this could be data, or a row of units"):
+        names("name,size", first, "1,38", "2,40")
+
+
+@pytest.mark.parametrize(("first", "size"), [("s,m", "1.5"), ("[s],(m)", "1"), ("s,m2", "1"), ("Units,stone", "1")])
+def test_fractions_brackets_or_a_label_bear_units_out(names, first, size):
+    assert names("name,size", first, f"1,{size}", "2,40") == ["1", "2"]
+
+
+@pytest.mark.parametrize("last", [",2,17,x", ",2,17,", "Total,5,17,x", "Total,,17,x"])
+def test_a_last_row_that_is_no_sum_is_data(names, last):
+    assert len(names("name,sites,staff,note", "Shell,1,50,x", "BP,1,70,x", last)) == 3
+
+
+def test_one_figure_that_adds_up_may_be_chance_under_two_rows_but_not_under_three(names):
+    top = "name,sites,mean", "Shell,1,50", "BP,1,70"
+
+    assert names(*top, "Eni,5,60", "Total,7,60") == ["Shell", "BP", "Eni"]
+    with pytest.raises(NodeError, match="line 4: this could be data, or a row of totals"):
+        names(*top, "Total,2,33")
+
+
+def test_a_row_may_have_the_cells_of_a_header_of_figures(tmp_path):
+    (tmp_path / "t.csv").write_text("0,1\n0,1\n1,0\n")
+
+    assert rows_of(tmp_path, "tabular", path="t.csv") == [{"0": "0", "1": "1"}, {"0": "1", "1": "0"}]
+
+
 def test_a_total_with_a_figure_of_its_own_is_kept_and_named(names):
     notices = []
 

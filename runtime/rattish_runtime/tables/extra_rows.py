@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise, takewhile
 
 from msgspec import Struct
 
-from rattish_compiler.table_header import are_figures, is_figure
+from rattish_compiler.table_header import are_figures
 from rattish_compiler.table_rows import NumberedRow
 from rattish_runtime.tables.tally import Tally, is_amount
 
@@ -25,10 +25,15 @@ _TOTALS = frozenset(
 )
 _LONGEST_LABEL = 80
 _UNIT = re.compile(
-    r"[(\[].{1,20}[)\]]|[$€£¥%‰]|°[CF]?|USD|EUR|GBP|CHF|JPY|pcs|ppm|rpm|mph|bar|psi|deg|min|h|days|years|lbs?|oz|ft"
+    r"[$€£¥%‰]|°[CF]?|USD|EUR|GBP|CHF|JPY|pcs|ppm|rpm|mph|bar|psi|deg|min|h|days|years|lbs?|oz|ft"
     r"|[nµμumcdhkMG]?(m[23²³]?|g|s|l|L|V|A|Wh?|Hz|Pa|N|J|K|B|mol)(/\w{1,3})?"
 )
-_NO_VALUE = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
+# `A12`, `(100)` and `<0.1` are values. A unit has a digit only as a power, or in `1/s`.
+_MAY_BE_UNIT = re.compile(r"(1/)?(\D|(?<=[a-z^-])[1-3](?!\d))+")
+_FRACTION = re.compile(r"[-+]?\d+[.,]\d+")
+_NO_VALUE = re.compile(
+    r"[-–—?.]*|n/?a|#.+|\\n|nan|[-+]?inf|null|nil|none|tb[acd]|unknown|missing|blank|empty|not set", re.IGNORECASE
+)
 _ROWS_UNDER_UNITS = 20
 
 
@@ -43,9 +48,11 @@ def marking_extras(
     """Each row, with what it is if it may not be data. A table with totals is read twice, so others add nothing up."""
     top = [[cell[:_LONGEST_LABEL] for cell in cells] for _, cells in islice(read(), 1 + _ROWS_UNDER_UNITS)]
     units = _as_units(top)
+    # A row may well have the cells of a header of one name, or of figures such as `0,1`.
+    is_header_telling = len(names) > 1 and not are_figures(names)
 
     def as_heading(cells: list[str]) -> Extra | None:
-        if cells[-1] == names[-1] and len(names) > 1 and _is_header(cells, names):
+        if cells[-1] == names[-1] and is_header_telling and _is_header(cells, names):
             return Extra("the header again", is_certain=True)
         return units if units and cells == top[0] else None
 
@@ -71,26 +78,39 @@ def _is_header(cells: list[str], names: list[str]) -> bool:
     return [cells[0].removeprefix("\ufeff").strip('"'), *cells[1:]] == names
 
 
+def _bare(cell: str) -> str:
+    return cell.strip().strip("()[]")
+
+
 def _has_value(cell: str) -> bool:
-    return cell.strip().lower() not in _NO_VALUE
+    return not _NO_VALUE.fullmatch(_bare(cell))
 
 
 def _as_units(top: list[list[str]]) -> Extra | None:
-    """The first row is one of units if all that it has are words, each above a column of figures."""
+    """The first row may be one of units if all that it has are words, each above a column of figures."""
     first, *others = top or [[]]
-    words, has_gap = set(), False
+    words: dict[int, str] = {}  # by place
+    is_labelled = has_gap = has_fractions = False
     for place, cell in enumerate(first):
         below = [cells[place] for cells in others if place < len(cells) and _has_value(cells[place])]
         if not _has_value(cell):
             has_gap |= len(below) == len(others)
-        elif are_figures(below) and not is_amount(cell) and not is_figure(cell):
-            words.add(cell.strip())
-        elif place or cell.strip(" :").lower() not in ("unit", "units"):
+        elif not place and cell.strip(" :").lower() in ("unit", "units"):
+            is_labelled = True
+        elif are_figures(below) and _MAY_BE_UNIT.fullmatch(_bare(cell)):
+            words[place] = cell.strip()
+            has_fractions |= any(map(_FRACTION.fullmatch, below))
+        else:
             return None
     if not words or len(first) == 1:
         return None
-    is_certain = all(map(_UNIT.fullmatch, words))
-    return Extra("a row of units", is_certain) if is_certain or has_gap or len(words) > 1 else None
+    # Above whole numbers, a letter is as likely a size or a grade.
+    may_be_codes = not has_fractions and all(len(word) == 1 and word.isalpha() for word in words.values())
+    if is_labelled or (not may_be_codes and all(_UNIT.fullmatch(_bare(word)) for word in words.values())):
+        return Extra("a row of units", is_certain=True)
+    is_only_a_name = list(words) == [0]
+    is_odd = has_gap or len(set(words.values())) > 1
+    return Extra("a row of units", is_certain=False) if is_odd and not is_only_a_name else None
 
 
 def _total_label(cells: list[str], is_last: bool) -> list[str] | None:
@@ -114,9 +134,12 @@ def _words(cells: list[str]) -> int:
 
 
 def _as_totals(cells: list[str], label: list[str], tally: Tally) -> Extra | None:
-    rows_added, has_gap = tally.rows_that_make(cells), tally.finds_gap(cells)
+    fit, has_gap = tally.fit(cells), tally.finds_gap(cells)
     if not _says_only_total(label):
-        return Extra("a row of totals", is_certain=False) if rows_added > 1 and has_gap else None
-    if rows_added > 1 or (rows_added and has_gap):
-        return Extra("a row of totals", is_certain=_words(cells) == 1)
-    return Extra("a row of totals that don't add up", is_certain=False) if has_gap else None
+        return Extra("a row of totals", is_certain=False) if fit == "sum" and has_gap else None
+    has_only_figures = _words(cells) == 1
+    if fit == "sum" or (fit and has_gap):
+        return Extra("a row of totals", is_certain=has_only_figures)
+    if has_only_figures and (has_gap or fit == "partly"):
+        return Extra("a row of totals that don't add up", is_certain=False)
+    return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from math import isclose
+from typing import Literal
 
 from rattish_runtime.tables.spellings import read_number
 
@@ -31,6 +32,13 @@ class _Sums:
         self.rows = 0
         self.by_column: dict[tuple[int, str], float] = {}  # by place and decimal mark
 
+    def make(self, amount: float, column: tuple[int, str], cells: list[str]) -> bool:
+        """As far as the rounding of the amount's cell lets that be seen."""
+        place, point = column
+        decimals = _DECIMALS[point].search(cells[place])
+        rounding = self.rows**0.5 * 10 ** -len(decimals[0]) if decimals else 0
+        return amount != 0 and isclose(amount, self.by_column.get(column, 0), abs_tol=rounding)
+
 
 class Tally:
     """The sums of all rows so far and of those since the last totals, in the columns where `like` has amounts."""
@@ -53,15 +61,17 @@ class Tally:
     def start_group(self) -> None:
         self._group = _Sums()
 
-    def rows_that_make(self, cells: list[str]) -> int:
-        """How many rows add up to one of these cells, as far as rounding lets that be seen. 0 if they don't."""
+    def fit(self, cells: list[str]) -> Literal["sum", "partly", "copy"] | None:
+        """How the row's figures relate to those above it.
+
+        One that adds up is enough, as others may be means or rates. But with only two rows above, that may be chance.
+        """
+        amounts = self._amounts(cells)
+        figures = {place for (place, _), amount in amounts.items() if amount}
         for sums in (self._all, self._group):
-            for (place, point), amount in self._amounts(cells).items():
-                decimals = _DECIMALS[point].search(cells[place])
-                rounding = sums.rows**0.5 * 10 ** -len(decimals[0]) if decimals else 0
-                if amount and isclose(amount, sums.by_column.get((place, point), 0), abs_tol=rounding):
-                    return sums.rows
-        return 0
+            if fitting := {column[0] for column, amount in amounts.items() if sums.make(amount, column, cells)}:
+                return "copy" if sums.rows == 1 else "sum" if sums.rows > 2 or fitting == figures else "partly"
+        return None
 
     def finds_gap(self, cells: list[str]) -> bool:
         """Whether the row is blank where every row above it is filled."""
