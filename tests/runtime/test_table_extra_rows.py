@@ -83,7 +83,7 @@ def test_codes_and_missing_values_in_the_first_row_are_no_units(names, first):
     assert names("name,size", first, "1,38", "2,40") == [first.split(",")[0], "1", "2"]
 
 
-@pytest.mark.parametrize("first", ["m,s", "K,A", ",m", ",(other)"])
+@pytest.mark.parametrize("first", ["m,s", "K,A", ",m", ",(other)", ",mg/100g", "kg,1000 EUR"])
 def test_a_first_row_of_codes_or_units_is_never_skipped_on_a_guess(names, first):
     with pytest.raises(NodeError, match="line 2: this could be data, or a row of units"):
         names("name,size", first, "1,38", "2,40")

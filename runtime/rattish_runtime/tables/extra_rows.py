@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise, takewhile
 
 from msgspec import Struct
 
-from rattish_compiler.table_header import are_figures
+from rattish_compiler.table_header import are_figures, is_figure
 from rattish_compiler.table_rows import NumberedRow
 from rattish_runtime.tables.tally import Tally, is_amount
 
@@ -28,11 +28,11 @@ _UNIT = re.compile(
     r"[$€£¥%‰]|°[CF]?|USD|EUR|GBP|CHF|JPY|pcs|ppm|rpm|mph|bar|psi|deg|min|h|days|years|lbs?|oz|ft"
     r"|[nµμumcdhkMG]?(m[23²³]?|g|s|l|L|V|A|Wh?|Hz|Pa|N|J|K|B|mol)(/\w{1,3})?"
 )
-# `A12`, `(100)` and `<0.1` are values. A unit has a digit only as a power, or in `1/s`.
-_MAY_BE_UNIT = re.compile(r"(1/)?(\D|(?<=[a-z^-])[1-3](?!\d))+")
+_CODE = re.compile(r"[^a-z]*\d[^a-z]*")  # `A12`, `(100)` or `<0.1`, but not `m2` or `mg/100g`
 _FRACTION = re.compile(r"[-+]?\d+[.,]\d+")
 _NO_VALUE = re.compile(
-    r"[-–—?.]*|n/?a|#.+|\\n|nan|[-+]?inf|null|nil|none|tb[acd]|unknown|missing|blank|empty|not set", re.IGNORECASE
+    r"[-–—?.]*|#?n/?a|#\S+[!?]|\\n|nan|[-+]?inf|null|nil|none|tb[acd]|unknown|missing|blank|empty|not set",
+    re.IGNORECASE,
 )
 _ROWS_UNDER_UNITS = 20
 
@@ -97,12 +97,12 @@ def _as_units(top: list[list[str]]) -> Extra | None:
             has_gap |= len(below) == len(others)
         elif not place and cell.strip(" :").lower() in ("unit", "units"):
             is_labelled = True
-        elif are_figures(below) and _MAY_BE_UNIT.fullmatch(_bare(cell)):
+        elif are_figures(below) and not is_amount(cell) and not is_figure(cell):
             words[place] = cell.strip()
             has_fractions |= any(map(_FRACTION.fullmatch, below))
         else:
             return None
-    if not words or len(first) == 1:
+    if all(map(_CODE.fullmatch, words.values())) or len(first) == 1:
         return None
     # Above whole numbers, a letter is as likely a size or a grade.
     may_be_codes = not has_fractions and all(len(word) == 1 and word.isalpha() for word in words.values())
