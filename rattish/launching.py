@@ -39,8 +39,9 @@ def _read_events(name: str) -> list[Json]:
     from rattish_runtime.sources.events import read_events
 
     if name == "-":
-        return read_events(sys.stdin.buffer.read(), "standard input")
+        return read_events(sys.stdin.buffer, "standard input")
     try:
-        return read_events(Path(name).read_bytes(), name)
+        with open(name, "rb") as file:
+            return read_events(file, name)
     except OSError as error:
         raise Refusal(f"Can't read the events in {name}: {error.strerror}.") from None

@@ -1,6 +1,8 @@
 import asyncio
+import gc
 import os
 import threading
+from io import BytesIO
 
 import psutil
 import pytest
@@ -141,6 +143,7 @@ def test_no_match_is_told_and_a_missing_folder_fails(tmp_path):
 async def test_a_spool_is_nameless_and_only_a_large_one_holds_a_descriptor(tmp_path):
     (tmp_path / "small").write_text("a\n")
     (tmp_path / "large").write_text("".join(f"{number}\n" for number in range(50_000)))
+    gc.collect()  # earlier tests' garbage may hold descriptors
     before = psutil.Process().num_fds()
 
     small = await opened(tmp_path, "lines", path="small")
@@ -225,7 +228,7 @@ async def test_an_event_keeps_its_own_fields(tmp_path):
 @pytest.mark.parametrize("text", ['[{"a": "é"}]', '\r\n{"a": "é"}\r\n\r\n', '{\n  "a": "é"\n}', ' [\n{"a": "é"}\n]\n'])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_of_events(text, encoding):
-    assert read_events(text.encode(encoding), "events.json") == [{"a": "é"}]
+    assert read_events(BytesIO(text.encode(encoding)), "events.json") == [{"a": "é"}]
 
 
 @pytest.mark.parametrize(
@@ -239,7 +242,18 @@ def test_files_of_events(text, encoding):
 )
 def test_a_bad_file_of_events_is_refused(data, message):
     with pytest.raises(Refusal, match=message):
-        read_events(data, "e.json")
+        read_events(BytesIO(data), "e.json")
+
+
+def test_events_are_read_no_further_than_the_limit_for_one_value(monkeypatch):
+    monkeypatch.setattr("rattish_runtime.sources.events.LARGEST_TEXT", 2**20)
+    fitting = b"{}".ljust(2**20)
+    longer = BytesIO(fitting * 2)
+
+    assert read_events(BytesIO(fitting), "e.json") == [{}]
+    with pytest.raises(Refusal, match=r"events in e\.json take more than 1 MiB"):
+        read_events(longer, "e.json")
+    assert longer.read()
 
 
 async def test_long_work_is_stopped_and_tidied_before_its_cancellation_ends():

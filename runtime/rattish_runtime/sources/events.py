@@ -4,11 +4,12 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from rattish_compiler.contracts.sources import TriggerEventsSource
 from rattish_compiler.text_lines import DataError, decode_text
 from rattish_compiler.values import Json
-from rattish_runtime.files.reading import naming, read_text
+from rattish_runtime.files.reading import LARGEST_TEXT, naming, read_text
 from rattish_runtime.items import Listing, Row
 from rattish_runtime.job import Job
 from rattish_runtime.outcomes import Refusal
@@ -17,8 +18,14 @@ from rattish_runtime.steps import run_steps
 from rattish_runtime.tables.json_lines import json_objects, parse_json
 
 
-def read_events(data: bytes, name: str) -> list[Json]:
+def read_events(file: BinaryIO, name: str) -> list[Json]:
     """The events in a JSON array, in JSON lines, or in one object."""
+    data = file.read(LARGEST_TEXT + 1)  # a pipe has no size to ask for
+    if len(data) > LARGEST_TEXT:
+        raise Refusal(
+            f"The events in {name} take more than {LARGEST_TEXT // 2**20} MiB, the most that is read as one value. "
+            "Split them, or loop over a .jsonl file with a `tabular` source."
+        )
     try:
         return _parse_events(decode_text(data))
     except DataError as error:
