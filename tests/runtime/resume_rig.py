@@ -74,8 +74,12 @@ class Rig(Dialogue):
         self.told, self.asked = [], []
         self.answer = None
         self.observers = []
+        self._has_just_run = False
 
     def write(self, name, text):
+        if self._has_just_run:
+            time.sleep(0.01)  # the times on files are coarse
+            self._has_just_run = False
         (self.folder / name).parent.mkdir(exist_ok=True)
         (self.folder / name).write_text(dedent(text))
 
@@ -115,6 +119,7 @@ class Rig(Dialogue):
             return asyncio.run(run.execute(self.observers, limit=limit, delegate=self._delegate, handle_signals=False))
         finally:
             self.interrupt_at = None
+            self._has_just_run = True
 
     @asynccontextmanager
     async def _delegate(self, local, run):

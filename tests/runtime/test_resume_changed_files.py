@@ -100,6 +100,30 @@ def test_it_asks_if_a_node_that_was_cut_off_names_the_table(rig):
     assert_it_asks(rig, ["ann", "bob"], ["ann", "bob", "cy"])
 
 
+@pytest.mark.parametrize("file", ["arrows.csv", "new-rows.csv", "done_rows.csv", "rows.csv.log"])
+def test_a_node_that_writes_beside_the_table_is_not_suspected(rig, file):
+    run_killed_at(rig, "after", table_then(step("after", file=file)))
+    rig.write("rows.csv", "name\nann\nbob\ncy\n")
+    assert rig.resume().outputs["answer"] == ["ann", "bob", "cy"]
+
+
+@pytest.mark.parametrize("command", ["ls in | tee seen.txt", "ls in 2>> seen.txt", "ls in | grep -vxFf seen.txt"])
+def test_a_file_that_the_run_writes_is_no_edit_of_the_command_that_names_it(rig, command):
+    for name in ("in/a", "in/b", "in/c", "seen.txt"):
+        rig.write(name, "-\n")
+    text = workflow(
+        loop("each", f"type: lines; command: {command}", "to: send", SEEN),
+        step("send", "to: note", row="node.each.output.line"),
+        node("note", "type: write-file", "path: seen.txt", "content: a"),
+        output="node.each.result.seen",
+    )
+    rig.run(text, failing={"send:b"})
+    (rig.folder / "in/a").unlink()
+
+    assert rig.resume().outputs["answer"] == ["a", "b", "c"]
+    assert (rig.effects, rig.asked) == (["each[1]/send"], [])
+
+
 @pytest.mark.parametrize("key", ["each[1]/send", "after"])
 def test_it_asks_if_finished_rows_are_rewritten_around_a_kill(rig, key):
     run_killed_at(rig, key, REPORT)

@@ -19,7 +19,7 @@ from rattish_runtime.steps import Steps
 if TYPE_CHECKING:
     from rattish_runtime.journal.journal import Journal
 
-# The output of a command that is as it was, with the files that it names, has changed by itself or by the run's work.
+# If the user has edited neither a command nor the files it names, a change in its output may be the run's work.
 type SourceKind = Literal["listing", "pipe", "edited command", "unedited command"]
 
 

@@ -14,7 +14,7 @@ from rattish_runtime.items import Feed, Listing, Row, Stream
 from rattish_runtime.journal.codec import decode, printable
 from rattish_runtime.journal.entries import Entry, Reading, Shelf, in_chunks
 from rattish_runtime.journal.feeds import LiveFeed, StoredFeed, first_entry
-from rattish_runtime.journal.source_files import files_named, state_of
+from rattish_runtime.journal.source_files import files_named, is_changed_after_work, state_of
 from rattish_runtime.sources.feeds import is_stream, numbered
 
 if TYPE_CHECKING:
@@ -76,7 +76,8 @@ async def open_feed(
             name = journal.codec.secrets.mask(str(path))
             journal.dialogue.tell(f"{name} is no longer there, so {key} goes on with the rows that it had read.")
         return await again.recorded()
-    is_edited = (reading.origin, reading.named_files) != (origin, named_files)
+    changed = (state for state in named_files if state not in reading.named_files)
+    is_edited = reading.origin != origin or is_changed_after_work(shelf, changed)
     reading.origin, reading.file, reading.named_files = origin, file, named_files
     reading.changed_in_run, reading.is_kept = 0, False
     source = await open_source()

@@ -7,7 +7,7 @@ Where it doesn't, and the answer matters, the user is asked.
 
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, Literal
@@ -15,10 +15,11 @@ from typing import TYPE_CHECKING, Final, Literal
 from rattish_compiler.graph import Node
 from rattish_compiler.terms import references
 from rattish_runtime.job import resolve_path
-from rattish_runtime.journal.codec import decode_as, encode
+from rattish_runtime.journal.codec import decode, decode_as, encode
 from rattish_runtime.journal.entries import FileState, Reading, Shelf
-from rattish_runtime.journal.keys import all_paths, path_of
+from rattish_runtime.journal.keys import all_paths, path_of, starting
 from rattish_runtime.outcomes import NodeError
+from rattish_runtime.secrets import leaves
 
 if TYPE_CHECKING:
     from rattish_runtime.journal.journal import Journal
@@ -40,6 +41,12 @@ def state_of(root: Path, written: str) -> FileState | None:
 def files_named(root: Path, command: str) -> list[FileState]:
     states = (state_of(root, "".join(word)) for word in _WORD.findall(command))
     return [state for state in states if state]
+
+
+def is_changed_after_work(shelf: Shelf, states: Iterable[FileState]) -> bool:
+    """An earlier change may be the run's own, as to the list of what is done in `grep -vxFf done.txt all.txt`."""
+    query = "SELECT max(ended) FROM past JOIN records USING (stamp) WHERE past.key BETWEEN ? AND ?"
+    return any(state.changed / 1e9 > (shelf.database.value(query, starting(f"{shelf.loop}[")) or 0) for state in states)
 
 
 def changed_files(journal: Journal) -> Iterator[tuple[Shelf, Reading, str, FileState | None]]:
@@ -118,9 +125,9 @@ class Witness:
             if node.loop or node.type in ("value", "read-file"):
                 continue
             is_naming = (
-                encode(name)[1:-1] in encode([node.config, node.locals])
+                any(_mentions(str(leaf), name) for leaf in leaves(decode(encode([node.config, node.locals]))))
                 or any(read.text in parts for term in node.terms() for read in references(term))
-                or any(_mentions(file, name) for (file,) in self._scripts_of(path))
+                or any(_mentions(_script_text(file), name) for (file,) in self._scripts_of(path))
             )
             if is_naming and ("/" in path or not self._database.value(finished, (reading.since, path))):
                 yield path
@@ -129,7 +136,12 @@ class Witness:
         return list(self._database.rows("SELECT file FROM scripts WHERE path = ?", (path,)))
 
 
-def _mentions(script: str, name: str) -> bool:
+def _mentions(text: str, name: str) -> bool:
+    """Not as a part of another name, such as `new-rows.csv` or `rows.csv.log`."""
+    return bool(re.search(rf"(?<!\w)(?<!\w[-.]){re.escape(name)}(?![-.]?\w)", text))
+
+
+def _script_text(script: str) -> str:
     with suppress(OSError):
-        return name in Path(script).read_text(errors="replace")
-    return False
+        return Path(script).read_text(errors="replace")
+    return ""
