@@ -20,9 +20,9 @@ def elsewhere(tmp_path, monkeypatch):
 def run(command, **values):
     planned = plan_command(parse_template(command).value, None, values)
     assert {problem.code for problem in planned.problems} <= {"RATTISH_SHELL_STATUS_IGNORED"}
-    plan, variables = planned.value, {name.upper(): value for name, value in values.items()}
-    plan.check_variables(variables)
+    plan, variables = planned.value, {name.upper(): str(value) for name, value in values.items()}
     script = plan.fill([values[slot.name] for slot in plan.slots])
+    script.check_data(variables)
     environment = os.environ | variables | script.variables
     return subprocess.run(["bash", "-c", script.text], env=environment, capture_output=True, text=True, check=True)
 
@@ -43,6 +43,13 @@ def run(command, **values):
         ": ${n:=@ }; echo $((n))",
         "[[ @ =~ (.*) ]]; echo $((BASH_REMATCH[1]))",
         "n=@; m=n; echo $((m))",
+        "n=$(echo @ || wc -l); echo $((n))",
+        "n=$(echo @ && : < /dev/null | xargs -r wc); echo $((n))",
+        "n=$(echo @; : | grep -c . | tr -d 0); echo $((n))",
+        "n=$(date +@); echo $((n))",
+        "n=$(echo @ | tr -d ' '); echo $((n))",
+        "touch @; n=$(wc -l @); echo $((${n#0}))",
+        "n=$(wc -l < /dev/null); n=@; echo $((n))",
         "bash -c 'echo $(($1))' sh @",
         "env N=@ bash <<< 'echo $((N))'",
         "n=@; eval 'echo $((n))'",
@@ -105,6 +112,49 @@ def test_everyday_text_passes_beside_arithmetic(text):
 def test_any_text_passes_where_nothing_evaluates_it(command):
     assert run(command, x=MARKING).stdout == MARKING + "\n"
     assert not os.listdir()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'n=$(stat -c %s "$X"); [[ $n -eq 3 ]]',
+        "n=$(wc -c < {{x}} | tr -d ' '); ((n == 3))",
+        "n=$(cd . && ls | wc -l | xargs); ((n == 1))",
+        'n=$(grep -c absent "$X" || true); [[ $n -eq 0 ]]',
+        "n=$(awk 'END { print NR }' < {{x}}); ((n == 1))",
+        'n=$(du -k "$X" | cut -f1); echo $((${n//[^0-9]/} + 1)) > /dev/null',
+        'n=$(du -k "$X" | cut -f1); [ "$n" -ge 0 ]',
+        'mapfile -t lines < "$X"; for i in "${!lines[@]}"; do : "${lines[$i]}"; done',
+        ': "${LIMIT:=5}"; ((LIMIT == 5))',
+        'bold=$(echo); printf "${bold}%s" ""',
+        "n=$INDEX; [ $INDEX = 4 ] && ((n == 4))",
+    ],
+)
+def test_source_code_passes_where_arithmetic_gets_only_digits(command, tmp_path):
+    (tmp_path / MARKING).write_text("ab\n")
+
+    assert run(command + " && echo {{x}}", x=MARKING, index="4").stdout == MARKING + "\n"
+    assert os.listdir() == [MARKING]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'n=$(grep -c . "$X" other); echo $((n))',
+        "n=$(grep -c . *); echo $((n))",
+        "n=$(wc -l < {{x}} 2>&1); echo $((n))",
+        "for n in $(stat -c %s {{files | words}}); do echo $((n)); done",
+        "declare -A seen=({{x}} 1); for key in ${!seen[@]}; do echo $((key)); done",
+    ],
+)
+def test_a_count_that_may_come_with_text_is_refused_with_advice(command):
+    with pytest.raises(EvaluationError, match="Give arithmetic only digits"):
+        run(command, x=MARKING, files=[MARKING])
+
+
+def test_a_json_array_may_be_counted():
+    assert not plan_command(parse_template("n=$(jq '.rows | length'); echo $((n + 1))").value).value.is_wary
+    assert plan_command(parse_template("n=$(jq -r '.rows | length, .[0]'); echo $((n + 1))").value).value.is_wary
 
 
 def test_code_that_is_one_local_is_asked_for():

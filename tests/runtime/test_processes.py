@@ -338,6 +338,13 @@ async def test_standard_input_is_no_code_in_arithmetic(site, command):
         await bash(job(site), command, stdin="a[$(touch ran)]")
 
 
+@pytest.mark.parametrize("command", ["echo $((${WIDTH%px}))", "n=$(nproc); n=${WIDTH%px}; echo $((n))"])
+async def test_env_cannot_lead_arithmetic_to_a_local(site, command):
+    assert (await bash(job(site, note="a"), command, env={"WIDTH": "10px"}))["text"] == "10"
+    with pytest.raises(EvaluationError, match=r"\$NOTE` may reach"):
+        await bash(job(site, note="a[$(touch ran)]"), command, env={"WIDTH": "NOTEpx"})
+
+
 async def test_env_is_pasted_into_code_only_as_its_author_wrote_it(site):
     step, env = job(site), {"WORDS": "a; echo b"}
     with pytest.raises(EvaluationError, match=r"\$WORDS.*pasted into code"):

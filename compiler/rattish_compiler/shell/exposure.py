@@ -5,21 +5,21 @@ What arrives is then only made from the value, so nothing is an error here. The 
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 
-from rattish_compiler.shell.places import ARGUMENTS, MARK, Places, Word
-from rattish_compiler.shell.plan import Demand
+from rattish_compiler.shell.places import ARGUMENTS, INPUT, MARK, QUOTED, Places, Word
 from rattish_compiler.shell.programs import takes_shell_code
 from rattish_compiler.shell.reading import read_command
 
 _DEEPEST_SHELL = 4
-_SET_BY_BASH = frozenset({"_", "REPLY", "MAPFILE", "OPTARG", "BASH_REMATCH", ARGUMENTS})
+# Bash fills these with text from anywhere.
+_UNCHECKED = frozenset({"_", "REPLY", "MAPFILE", "OPTARG", "BASH_REMATCH", ARGUMENTS, INPUT, QUOTED})
 _NAME = re.compile(r"\$\{#\w+|(?P<name>[A-Za-z_]\w*|(?<=\$)[\d@*]|(?<=\$\{)[\d@*])")
 _ONE_VARIABLE = re.compile(r'"?\$\{?(\w+)\}?"?')
-_COUNTING = re.compile(r"(?:^\$\(|^`|\|)\s*(?:wc|date|nproc|seq|id|grep\s+-\w*c\w*)\b[^|;&\n]*$")
 
 
 class _Origins(Struct):
@@ -34,33 +34,30 @@ class Exposure(Struct):
     """Where a command may evaluate text that it was given."""
 
     in_arithmetic: bool  # or as a variable's name. Such text can name any other variable, so this concerns all values
+    operands: set[str]  # the variables that would bring such text, if the command is given them
     code_marks: set[int]
     code_variables: set[str]
 
 
-def find_exposure(places: Places, local_variables: Collection[str], numbers: dict[str, Demand]) -> Exposure:
-    """`numbers` holds what is already demanded of the variables."""
-    return _exposure(places, lambda name: name in local_variables and numbers.get(name) != "integer", depth=0)
-
-
-def _exposure(places: Places, holds_text: Callable[[str], bool], depth: int) -> Exposure:
-    evaluated = _origins(places, places.evaluated + places.named, (), _mentioned_in)
+def find_exposure(places: Places, depth: int = 0) -> Exposure:
+    """`depth` counts the shells around the command."""
+    evaluated = _origins(places, places.evaluated + places.named, (), partial(_mentioned_in, places))
     in_arithmetic = (
         evaluated.has_output
         or any(places.at[mark].demand not in ("integer", "name") for mark in evaluated.marks)
-        or any(name in _SET_BY_BASH or name in places.derived or holds_text(name) for name in evaluated.variables)
+        or not _UNCHECKED.isdisjoint(evaluated.variables)
     )
     inner_variables: set[str] = set()
     for code in _shell_texts(places):
         if depth == _DEEPEST_SHELL:
             in_arithmetic = True
             break
-        inner = _exposure(read_command(code)[0], lambda _: True, depth + 1)
-        in_arithmetic |= inner.in_arithmetic
+        inner = find_exposure(read_command(code)[0], depth + 1)
+        in_arithmetic |= inner.in_arithmetic or bool(inner.operands)  # this shell may pass anything on
         inner_variables |= inner.code_variables
     pasted = [word for word, _ in places.executed if not _is_asked_for(word, places)] + places.expanded_again
     code_origins = _origins(places, pasted, inner_variables, places.expanded_in)
-    return Exposure(in_arithmetic, code_origins.marks, code_origins.variables)
+    return Exposure(in_arithmetic, evaluated.variables, code_origins.marks, code_origins.variables)
 
 
 def _is_asked_for(code: Word, places: Places) -> bool:
@@ -82,8 +79,9 @@ def _shell_texts(places: Places) -> Iterator[str]:
             yield text.replace("\\$", "$")
 
 
-def _mentioned_in(word: Word) -> list[str]:
-    return [name if name.isidentifier() else ARGUMENTS for name in _NAME.findall(word.text) if name]
+def _mentioned_in(places: Places, word: Word) -> list[str]:
+    names = _NAME.findall(places.read_by_arithmetic(word))
+    return [name if name.isidentifier() else ARGUMENTS for name in names if name]
 
 
 def _origins(
@@ -104,7 +102,7 @@ def _origins(
                 origins.marks.update(mark for mark in places.within(word) if own.text[mark - word.start] == MARK)
                 pending += names_in(own)
                 for command in word.among(places.substitutions):
-                    if not _COUNTING.search(command.text):
+                    if command not in places.counts:
                         origins.has_output = True
                         pending += command.among(places.printed)
     return origins

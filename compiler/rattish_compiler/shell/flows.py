@@ -52,10 +52,9 @@ def _arithmetic_demands(places: Places) -> dict[str, Demand]:
 
 
 def _operands(places: Places) -> Iterator[re.Match[str]]:
-    has_keys = re.search(r"\b(?:declare|local|typeset) +-\w*A", places.skeleton)
     for word in places.evaluated:
-        if not (has_keys and word.text.startswith("[")):
-            yield from _OPERAND.finditer(places.without_commands(word).text)
+        if not (places.has_keys and word.text.startswith("[")):
+            yield from _OPERAND.finditer(places.read_by_arithmetic(word))
 
 
 def _copied_into(name: str, places: Places) -> list[Word]:

@@ -6,6 +6,7 @@ All of this package works on a *skeleton*: the command's text, with one `MARK` f
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct, structs
@@ -13,9 +14,11 @@ from msgspec import Struct, structs
 from rattish_compiler.shell.plan import Demand, Quote
 
 MARK = "\0"
-# Two names that stand among the variables: `$1` and its like, and whatever `read` may be fed.
-ARGUMENTS, INPUT = "@", "<"
+# Names that stand among the variables: `$1` and its like, whatever `read` may be fed, and what `printf %q` makes.
+ARGUMENTS, INPUT, QUOTED = "@", "<", "%q"
 _EXPANDED = re.compile(r"\$(?:\{(?![\w\[\]@]+@Q))?(\w+|[@*])")
+_ONLY_DIGITS = re.compile(r"\$\{\w+//\[[!^](?:0-9|\[:digit:\])\]/?\}")
+_INDICES = re.compile(r"\$\{!\w+\[[@*]\]\}")
 _ESCAPED = re.compile(r"\\.")
 _QUOTED_OR_ESCAPED = re.compile(r"""\\.|'[^']*'|("(?:[^"\\]|\\.)*")""")
 
@@ -78,6 +81,7 @@ class Places:
         self.named: list[Word] = []  # what bash may take for a variable's name, subscript and all
         self.expanded_again: list[Word] = []  # what becomes code, but only in part or in some cases
         self.substitutions: list[Word] = []
+        self.counts: set[Word] = set()  # those substitutions that give nothing but numbers
         self.printed: list[Word] = []  # what a command may print, whole or in part
         self.assigned: dict[str, list[Word]] = {}  # the values, by variable
         self.derived: dict[str, list[Word | str]] = {}  # the words and variables that a variable may be made from
@@ -93,6 +97,16 @@ class Places:
             start = command.start - word.start
             text = text[:start] + " " * len(command.text) + text[start + len(command.text) :]
         return Word(word.start, text)
+
+    def read_by_arithmetic(self, word: Word) -> str:
+        """The word without the parts that can only bring digits."""
+        text = _ONLY_DIGITS.sub("0", self.without_commands(word).text)
+        return text if self.has_keys else _INDICES.sub("0", text)
+
+    @cached_property
+    def has_keys(self) -> bool:
+        """Whether any array is associative."""
+        return re.search(r"\b(?:declare|local|typeset) +-\w*A", self.skeleton) is not None
 
     def is_document(self, word: Word) -> bool:
         return any(document.body.start == word.start for document in self.documents)

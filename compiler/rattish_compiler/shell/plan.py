@@ -4,6 +4,7 @@ Invariant: unless it is `raw`, a value is never part of the text that bash parse
 value travels beside it. So a value can't end a quote or a here-document, and doesn't show in bash's arguments.
 """
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -17,8 +18,8 @@ from rattish_compiler.values import EvaluationError, Json
 # `digits` is a bound of `{1..N}`, which bash expands before variables.
 type Form = Literal["text", "words", "digits", "raw", "raw-in-document"]
 # `inert` is text that arithmetic reads a part of: with no subscript or assignment in it, it can do nothing there.
-# `plain` is text that is pasted into code. `wary` is text that arithmetic might get at: see `ShellPlan.is_wary`.
-type Demand = Literal["integer", "inert", "plain", "wary", "name", "format"]
+# `plain` is text that is pasted into code.
+type Demand = Literal["integer", "inert", "plain", "name", "format"]
 type Quote = Literal["", "'", '"', "$'", "document", "literal-document"]
 
 VARIABLE = "RATTISH_VALUE_"
@@ -51,20 +52,22 @@ def _broken_rule(text: str, demand: Demand | None) -> str | None:
         return "reaches the shell's arithmetic, so it may hold no `[` or `=`"
     if demand == "plain" and (found := _PUNCTUATION.search(text)):
         return f"is pasted into code, where it may hold no {shown(found[0])} (let that code read a variable instead)"
-    if demand == "wary" and "[" in text and (_has_live_subscript(text) or _has_live_subscript(text.replace("\\", ""))):
-        return "may reach the shell's arithmetic, so it may hold no subscript such as `a[$(…)]`"
     return None
+
+
+def _check_subscripts(subject: str, text: str) -> None:
+    """Raises `EvaluationError` if arithmetic would run a command on meeting this text."""
+    if "[" in text and (_has_live_subscript(text) or _has_live_subscript(text.replace("\\", ""))):
+        raise EvaluationError(
+            f"`{subject}` may reach the shell's arithmetic, where a subscript such as `a[$(…)]` runs a command, and it "
+            f"is {shown(text)}. Give arithmetic only digits, as in `$((${{n//[^0-9]/}} + 1))`, and compare with "
+            '`[ "$n" -gt 1 ]`, quotes included.'
+        )
 
 
 def _has_live_subscript(text: str) -> bool:
     found = _OPEN_SUBSCRIPT.search(text)
     return found is not None and max(text.rfind("$"), text.rfind("`")) > found.start()
-
-
-def check_input(text: str) -> None:
-    """Raises `EvaluationError` if the standard input of a command that `is_wary` could run code."""
-    if rule := _broken_rule(text, "wary"):
-        raise EvaluationError(f"`stdin` {rule}, but it is {shown(text)}.")
 
 
 def _check_variable(name: str, text: str, demand: Demand) -> None:
@@ -88,15 +91,15 @@ class Slot(Struct, frozen=True, omit_defaults=True):
     quote: Quote = ""
     demand: Demand | None = None
 
-    def texts(self, value: Json, *, is_wary: bool) -> list[str]:
+    def texts(self, value: Json) -> list[str]:
         """One text for each word."""
         if self.form != "words":
-            return [self._checked(value, is_wary=is_wary and self.form == "text")]
+            return [self._checked(value)]
         if not isinstance(value, list):
             raise self._refusal("needs a list, to give one word for each member", value)
-        return [self._checked(member, is_wary=is_wary) for member in value]
+        return [self._checked(member) for member in value]
 
-    def _checked(self, value: Json, *, is_wary: bool) -> str:
+    def _checked(self, value: Json) -> str:
         text = as_text(value)
         if "\0" in text:
             raise self._refusal("can't pass a NUL character to a command", value)
@@ -108,7 +111,7 @@ class Slot(Struct, frozen=True, omit_defaults=True):
             raise self._refusal("names a shell variable, so it may hold only letters, digits and `_`", value)
         if self.demand == "format" and text.startswith("-v"):
             raise self._refusal("would be an option of `printf`; write `printf %s` before it", value)
-        if rule := (self.demand and _broken_rule(text, self.demand)) or (is_wary and _broken_rule(text, "wary")):
+        if rule := self.demand and _broken_rule(text, self.demand):
             raise self._refusal(rule, value)
         return text
 
@@ -127,29 +130,16 @@ class ShellPlan(Struct, frozen=True, omit_defaults=True):
     numbers: tuple[tuple[str, Demand], ...] = ()  # the variables that its arithmetic reads
     # Its arithmetic reads text that nobody has checked, which may be any value, or may name a variable that holds one.
     is_wary: bool = False
+    operands: tuple[str, ...] = ()  # it is wary too if one of these variables is given anything but an integer
     pasted: tuple[str, ...] = ()  # the variables whose text becomes part of some code
 
     @property
     def evaluates_variables(self) -> bool:
-        return bool(self.numbers or self.is_wary or self.pasted)
-
-    def check_variables(self, texts: Mapping[str, str], written: Container[str] = ()) -> None:
-        """Raises `EvaluationError` if a variable could run code. Those that the author has `written` may be code."""
-        demands = dict(self.numbers)
-        for name, text in texts.items():
-            demand = demands.get(name)
-            if name in written:
-                demand = demand and "inert"
-            elif name in self.pasted and demand != "integer":
-                demand = "plain"
-            elif self.is_wary:
-                demand = demand or "wary"
-            if demand:
-                _check_variable(name, text, demand)
+        return bool(self.numbers or self.is_wary or self.operands or self.pasted)
 
     def fill(self, values: Sequence[Json]) -> Script:
         """Raises `EvaluationError` if a value can't stand in its place."""
-        texts = [slot.texts(value, is_wary=self.is_wary) for slot, value in zip(self.slots, values, strict=True)]
+        texts = [slot.texts(value) for slot, value in zip(self.slots, values, strict=True)]
         variables: dict[str, str] = {}
         code = [self.pieces[0]]
         for slot, words, piece in zip(self.slots, texts, self.pieces[1:], strict=True):
@@ -176,6 +166,28 @@ class Script(Struct, frozen=True):
     variables: dict[str, str] = {}  # which `text` reads
     plan: ShellPlan | None = None
     values: list[list[str]] = []  # the words of each slot
+
+    def check_data(self, variables: Mapping[str, str], written: Container[str] = (), stdin: bytes = b"") -> None:
+        """Raises `EvaluationError` if a value could run code. Variables that the author has `written` may be code."""
+        if (plan := self.plan) is None:
+            return
+        demands = dict(plan.numbers)
+        for name, text in variables.items():
+            demand = demands.get(name)
+            if name in written:
+                demand = demand and "inert"
+            elif name in plan.pasted and demand != "integer":
+                demand = "plain"
+            if demand:
+                _check_variable(name, text, demand)
+        if plan.is_wary or any(_integer(variables.get(name) or "0") is None for name in plan.operands):
+            for slot, words in zip(plan.slots, self.values, strict=True):
+                for word in words if slot.form in ("text", "words") else ():
+                    _check_subscripts(f"{{{{{slot.name}}}}}", word)
+            for name, text in variables.items():
+                if name not in written:
+                    _check_subscripts(f"${name}", text)
+            _check_subscripts("stdin", os.fsdecode(stdin))
 
     def shown(self, mask: Callable[[str], str] = str) -> str:
         """The command as a person would type it. Values are masked first, since quoting could disguise a secret."""

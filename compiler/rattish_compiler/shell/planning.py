@@ -76,6 +76,7 @@ class _Planner:
             call=call,
             numbers=tuple(demands.items()),
             is_wary=exposure.in_arithmetic,
+            operands=() if exposure.in_arithmetic else tuple(sorted(exposure.operands)),
             pasted=tuple(sorted(exposure.code_variables)),
         )
         return Parsed(plan, tuple(self.problems))
@@ -83,8 +84,10 @@ class _Planner:
     def _demands(self) -> tuple[dict[str, Demand], Exposure]:
         """Note what the placeholders' values must be like, and give that for the variables of arithmetic."""
         demands = follow_variables(self.places)
-        exported = [variables.variable_name(local) for local in self.local_names if variables.is_exported(local)]
-        exposure = find_exposure(self.places, set(exported), demands)
+        for placeholder, mark in zip(self.placeholders, self.places.marks, strict=True):
+            if _filter(placeholder) == "words":  # several files, or an option among them, change what is printed
+                self.places.counts -= {count for count in self.places.counts if count.start < mark < count.end}
+        exposure = find_exposure(self.places)
         for mark in exposure.code_marks:
             if self.places.at[mark].demand not in ("integer", "name"):
                 self.places.note(Word(mark, MARK), demand="plain")

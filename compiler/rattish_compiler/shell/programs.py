@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from rattish_compiler.shell.places import ARGUMENTS, INPUT, MARK, Places, Word
+from rattish_compiler.shell.places import ARGUMENTS, INPUT, MARK, QUOTED, Places, Word
 
 
 class Interpreter(Struct, frozen=True):
@@ -43,6 +43,7 @@ _KNOWN = {"eval", "trap", "alias", "watch", "parallel", "ssh", "let", "unset", "
 _KNOWN |= _DECLARERS | _SHELL_OPTION | _AWKS
 _PRINTERS = frozenset({"echo", "printf", "basename", "dirname", "realpath"})
 _CODE_VARIABLES = frozenset({"PS4", "BASH_ENV", "PROMPT_COMMAND"})
+_FORMAT = re.compile(r'"[^"@]*(?:\\n|%[sd])"')  # no variable's name ends like this
 _SSH_VALUED = r"-\w*[BbcDEeFIiJLlmOoPpQRSWw]"
 
 
@@ -88,7 +89,7 @@ def _note_passing_on(name: str, arguments: Sequence[Word], places: Places) -> No
     """Note where else a command's arguments, or its input, may turn up."""
     is_quoting = name == "printf" and any("%q" in word.text for word in arguments[:3])
     if name == "printf" and (variables := _variables(name, arguments)):
-        places.derive(variables[0].plain, () if is_quoting else arguments[2:])
+        places.derive(variables[0].plain, [QUOTED] if is_quoting else arguments[2:])
     elif name in _PRINTERS and not is_quoting:
         places.printed += arguments
     elif name in ("read", "mapfile", "readarray"):
@@ -101,7 +102,7 @@ def _note_passing_on(name: str, arguments: Sequence[Word], places: Places) -> No
     # These words may turn out to be `-v` and a name.
     if name in ("test", "["):
         places.named += (word for word in arguments if word.text.startswith("$"))
-    elif name == "printf":
+    elif name == "printf" and arguments and not _FORMAT.fullmatch(arguments[0].text):
         places.named += (word for word in arguments[:1] if word.plain.startswith("$"))
 
 

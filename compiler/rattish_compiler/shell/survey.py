@@ -1,10 +1,12 @@
 """Works out the places of a command's placeholders from its syntax tree."""
 
 import re
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from rattish_compiler.shell import programs
+from rattish_compiler.shell.counting import prints_numbers
 from rattish_compiler.shell.parsing import Parse, descendants
 from rattish_compiler.shell.places import ARGUMENTS, INPUT, MARK, Document, Places, Word
 from rattish_compiler.shell.plan import Quote
@@ -46,7 +48,7 @@ class Survey:
         word = parse.word(node)
         match node.type:
             case "command_substitution" | "process_substitution":
-                self._visit_substitution(word)
+                self._visit_substitution(node, parse)
             case "string" | "raw_string" | "ansi_c_string":
                 self._visit_quotes(node, word)
             case "comment":
@@ -85,11 +87,14 @@ class Survey:
             case kind if kind in _COMMANDS:
                 programs.note_arguments(_words(node, parse), places)
 
-    def _visit_substitution(self, word: Word) -> None:
+    def _visit_substitution(self, node: Node, parse: Parse) -> None:
+        word = parse.word(node)
         if word.text.startswith("$(("):
             self.places.note_arithmetic(word)
             return
         self.places.substitutions.append(word)
+        if all(_gives_numbers(statement, parse, word) for statement in _members(node.named_children, "list")):
+            self.places.counts.add(word)
         if word.text.startswith("<("):
             self.places.derive(INPUT, [word])
         self.places.start_afresh(word)
@@ -186,6 +191,31 @@ def _parse_expansion(rest: Word, opener: str) -> Parse | None:
         if not (parse := Parse(rest.part(0, end + 1))).trouble:
             return parse
     return None
+
+
+def _members(nodes: list[Node], joint: str) -> Iterator[Node]:
+    """The statements that a `list` or a `pipeline` joins, in order and without their redirections."""
+    pending = nodes[::-1]
+    while pending:
+        node = pending.pop()
+        if node.type == "redirected_statement" and (body := node.child_by_field_name("body")):
+            pending.append(body)
+        elif node.type == joint:
+            pending += reversed(node.named_children)
+        else:
+            yield node
+
+
+def _gives_numbers(statement: Node, parse: Parse, substitution: Word) -> bool:
+    has_numbers = False
+    for stage in _members([statement], "pipeline"):
+        if stage.type == "list":  # the parser takes `a && b < file | c` for a pipeline that starts with a list
+            return False
+        rest = substitution.text[parse.word(stage).start - substitution.start :]
+        may_print_errors = ">&" in rest or "|&" in rest
+        words = _words(stage, parse) if stage.type == "command" else []
+        has_numbers = not may_print_errors and prints_numbers(words, reads_numbers=has_numbers)
+    return has_numbers
 
 
 def _last_command(node: Node | None) -> Node | None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from rattish_compiler.expressions.text import as_text
-from rattish_compiler.shell.plan import Script, ShellPlan, check_input
+from rattish_compiler.shell.plan import Script
 from rattish_compiler.terms import Constant, MapOf
 from rattish_runtime.job import Job, Preflight
 from rattish_runtime.outcomes import NodeError
@@ -43,7 +43,7 @@ async def start_command(
     marker = job.activation_id
     entries = node_variables(job, env, lambda: script.text)
     if script.plan and script.plan.evaluates_variables:
-        _check_data(script.plan, job, env, stdin)
+        _check_data(script, job, env, stdin)
     text, values = script.text, script.variables
     if script.plan and any(slot.form.startswith("raw") for slot in script.plan.slots):
         # Raw text may hold a secret, and anyone on the machine can read a process's arguments.
@@ -64,7 +64,7 @@ async def start_command(
     return await launcher.start(launch, marker, stdout, stderr, stdin, is_alone=is_alone)
 
 
-def _check_data(plan: ShellPlan, job: Job, env: Mapping[str, str], stdin: bytes) -> None:
+def _check_data(script: Script, job: Job, env: Mapping[str, str], stdin: bytes) -> None:
     """Arithmetic and `eval` evaluate the text of a variable, so a cell could be code there."""
     whole = job.node.config.get("env")
     terms = {name: whole.entries.get(name) if isinstance(whole, MapOf) else whole for name in env}
@@ -72,9 +72,8 @@ def _check_data(plan: ShellPlan, job: Job, env: Mapping[str, str], stdin: bytes)
     for local, value in job.locals.items():
         if name := exported_as(local):
             texts[name], terms[name] = as_text(value), job.node.locals.get(local)
-    plan.check_variables(texts, written={name for name, term in terms.items() if isinstance(term, Constant)})
-    if plan.is_wary:
-        check_input(os.fsdecode(stdin))
+    written = {name for name, term in terms.items() if isinstance(term, Constant)}
+    script.check_data(texts, written, stdin)
 
 
 async def _start_through_file(
