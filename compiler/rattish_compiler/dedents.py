@@ -30,7 +30,7 @@ def merge_dedents(found: list[Diagnostic], text: str, check: Callable[[str], lis
     if len(found) < 2:
         return found
     lines = LineIndex(text)
-    suspects = dict.fromkeys(line for each in found if each.code in _SIGNS for line in _suspects(each, lines))
+    suspects = dict.fromkeys(line for each in found if _is_sign(each) for line in _suspects(each, lines))
     known = {_identity(each, lines) for each in found}
     merged = []
     for line in list(suspects)[:_MOST_TRIED]:
@@ -44,6 +44,11 @@ def merge_dedents(found: list[Diagnostic], text: str, check: Callable[[str], lis
             found = [each for each in found if _identity(each, lines) in left]
             merged.append(_one_for(ended, line, lines))
     return found + merged
+
+
+def _is_sign(diagnostic: Diagnostic) -> bool:
+    """A trial costs as much as a keystroke's check, so a field that is just misspelt gets none."""
+    return diagnostic.code in _SIGNS and not (diagnostic.code == declarations.UNKNOWN_FIELD.name and diagnostic.fixes)
 
 
 def _identity(diagnostic: Diagnostic, lines: LineIndex) -> tuple[str, int]:

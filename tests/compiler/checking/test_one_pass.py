@@ -5,6 +5,7 @@ import re
 import pytest
 
 from rattish_compiler.analysis import analyse
+from rattish_compiler.dedents import merge_dedents
 from rattish_compiler.diagnostics.wording import near_names
 from rattish_compiler.fixes import apply_fixes
 from tests.compiler.checking.marked import FOLDER, binding, check, command, loop, node, reader
@@ -46,6 +47,14 @@ def test_one_line_that_lacks_a_level_earns_at_most_one_message(line):
     found = analyse(text, FOLDER / "workflow.rattish", read=reader(FILES)).diagnostics
 
     assert len(found) <= 1, [each.message for each in found]
+
+
+def test_misspelt_fields_cost_no_further_check():
+    text = "".join(command("with:", "  x: a", "«timout»: 3s", name=name) for name in "ab")
+    analysis = check(text, "UNKNOWN_FIELD", "UNKNOWN_FIELD")
+    found = list(analysis.diagnostics)
+
+    assert merge_dedents(found, analysis.text, check=pytest.fail) == found
 
 
 def test_such_a_line_is_pointed_at_and_hides_no_other_mistake():
