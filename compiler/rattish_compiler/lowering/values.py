@@ -183,7 +183,8 @@ class Lowering(Struct):
             return 0.0
         if value.kind is not Kind.DURATION and self.site is None:
             return None
-        return parse_duration(f"P{text}" if self.name == "cache" and text.endswith(("w", "W")) else text)
+        is_weeks = self.spec and "w" in self.spec.units and re.fullmatch("[0-9]+[wW]", text)
+        return parse_duration(f"P{text}" if is_weeks else text)
 
     def _list(self, value: List, shape: Shape) -> Term | None:
         self._check_bounds(value, len(value.items), shape, "items")

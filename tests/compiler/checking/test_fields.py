@@ -204,6 +204,11 @@ def test_some_durations_take_only_some_units(text):
     check(re.sub("«.*»", "PT1M30S", text))
 
 
+@pytest.mark.parametrize("weeks", ["2w", "P2W"])
+def test_a_cache_may_last_for_weeks(weeks):
+    check(node("common-llm-task", "provider: codex", f"cache: {weeks}"))
+
+
 @pytest.mark.parametrize("field", ["headers", "params"])
 def test_what_is_written_in_headers_and_params_is_text(field):
     lines = ["url: https://a.test", "with:", "  n: 1", f"{field}:", '  a: "{{n}}"', "  b: null", "  c: «2»"]
