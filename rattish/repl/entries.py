@@ -58,7 +58,9 @@ def without_comments(text: str) -> str:
 def _depth_after(line: str, depth: int) -> int:
     """How many brackets are open: zero after a quote that is left open, which no further line can mend."""
     code = _TEXT_OR_COMMENT.sub("", line)
-    return 0 if '"' in code else max(0, depth + sum(map(code.count, "([{")) - sum(map(code.count, ")]}")))
+    if '"' in code or "'" in code:
+        return 0
+    return max(0, depth + sum(map(code.count, "([{")) - sum(map(code.count, ")]}")))
 
 
 def _without_margin(lines: Iterable[str | None]) -> Iterator[str | None]:

@@ -342,7 +342,7 @@ def test_an_expression_goes_on_while_a_bracket_is_open():
 
 
 @pytest.mark.parametrize(
-    "slip", ["len([1,\n\n", "len(\n:check\n", "len(\nNode a:\n  type: value\n", 'len("a\n', ":load (\n"]
+    "slip", ["len('a\n", "len([1,\n\n", "len(\n:check\n", "len(\nNode a:\n  type: value\n", 'len("a\n', ":load (\n"]
 )
 def test_a_bracket_that_is_never_closed_takes_no_other_entry_with_it(slip):
     assert repl(f"{slip}6 * 7\nlen(", status=1).stdout.endswith("42 : integer\n")
