@@ -36,11 +36,13 @@ class Dialogue:
         return None
 
 
-def decide(changes: list[str], wishes: Wishes, ask: Callable[[str], Choice | None]) -> list[Choice]:
+def decide(
+    changes: list[str], wishes: Wishes, ask: Callable[[str], Choice | None], redo: str = "repeat it"
+) -> list[Choice]:
     choices: list[Choice] = []
     for change in changes:
         if (choice := wishes.edited or ask(change)) is None:
-            remedy = "Resume with --keep-edited to keep the finished work, or with --redo-edited to repeat it."
+            remedy = f"Resume with --keep-edited to keep the finished work, or with --redo-edited to {redo}."
             raise Refusal("\n".join([*changes, remedy]), "RATTISH_RESUME_EDITED")
         choices.append(choice)
     return choices

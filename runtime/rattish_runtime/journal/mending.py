@@ -138,7 +138,7 @@ class Mending:
                     doubts[loss.index] = f"{self._describe(loss, [], steps)} Unless kept, it is left unfinished."
                 else:
                     staying.append(loss.index)
-        choices = decide(list(doubts.values()), journal.wishes, journal.dialogue.ask)
+        choices = decide(list(doubts.values()), journal.wishes, journal.dialogue.ask, redo="leave it out")
         staying.extend(index for index, choice in zip(doubts, choices, strict=True) if choice == "keep")
         matcher.retain(staying)
         if staying:
