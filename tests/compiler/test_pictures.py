@@ -1,18 +1,18 @@
 import json
+from functools import partial
 from itertools import combinations, pairwise
 from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 from wcwidth import wcswidth
 
-from rattish.app import build_app
 from rattish_compiler.picture.layout import lay_out
 from rattish_compiler.picture.model import FORMAT, Arrow, Box, Picture, picture_of
 from rattish_compiler.picture.svg import to_svg
 from rattish_compiler.picture.text import to_text
+from tests.commands import invoke
 from tests.workflows import graph_of, source
 
 NESTED = """
@@ -168,8 +168,7 @@ def test_bodies_lie_in_their_loops_and_nothing_else_overlaps(drawn):
     assert all(f" {box.id}  " in to_text(drawn) for box in drawn.boxes)
 
 
-def graph_command(*arguments):
-    return CliRunner().invoke(build_app(("graph",)), ["graph", *map(str, arguments)])
+graph_command = partial(invoke, "graph")
 
 
 def test_the_command_writes_the_model_as_json(tmp_path):

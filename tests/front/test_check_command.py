@@ -1,12 +1,12 @@
 import json
+from functools import partial
 from textwrap import dedent
 
 import pytest
-from typer.testing import CliRunner
 
-from rattish.app import build_app
 from rattish.reporting import render
 from rattish_compiler.analysis import analyse
+from tests.commands import invoke
 
 HEAD = "Rattish: 1\n\nWorkflow:\n  name: Example\n\n"
 VALID = HEAD + "Node a:\n  type: bash-command\n  command: echo hi\n"
@@ -20,8 +20,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def check(*arguments):
-    return CliRunner().invoke(build_app(("check",)), ["check", *arguments], catch_exceptions=False)
+check = partial(invoke, "check")
 
 
 def test_an_error_shows_its_line_underlined_and_a_fix(folder):

@@ -1,17 +1,15 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import jsonschema_rs
 import pytest
-from typer.testing import CliRunner
 
-from rattish.app import build_app
 from rattish_compiler.stored import GraphError, load_graph
+from tests.commands import invoke
 from tests.compiler.checking.sample import FILES, SAMPLE
 
-
-def compile_(*arguments):
-    return CliRunner().invoke(build_app(("compile",)), ["compile", *map(str, arguments)], catch_exceptions=False)
+compile_ = partial(invoke, "compile")
 
 
 def project(folder, line_end="\n"):

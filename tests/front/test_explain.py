@@ -1,10 +1,9 @@
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from rattish.app import build_app
 from rattish.reference.pages import pages
 from rattish.reference.topics import topics
 from rattish_compiler.diagnostics.catalog import all_codes
@@ -13,13 +12,13 @@ from rattish_compiler.expressions.operators import OPERATORS
 from rattish_compiler.lowering.readings import PARTS
 from rattish_grammar.expression_tree import ROOTS
 from rattish_lsp.completion.complete import FILTERS
+from tests.commands import invoke
 from tests.compiler.expressions.place import check
 
 PROJECT = Path(__file__).parents[2]
 
 
-def explain(*arguments):
-    return CliRunner().invoke(build_app(("explain",)), ["explain", *arguments])
+explain = partial(invoke, "explain")
 
 
 @pytest.mark.parametrize(

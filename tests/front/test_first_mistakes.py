@@ -1,9 +1,8 @@
 """The advice for what newcomers write first leads to what they meant."""
 
 import pytest
-from typer.testing import CliRunner
 
-from rattish.app import build_app
+from tests.commands import invoke
 from tests.compiler.checking.marked import analysed, binding, check, command, mended, node
 
 
@@ -44,7 +43,7 @@ def test_a_folder_without_the_usual_file(name, files, advice, tmp_path, monkeypa
     for file in files:
         (tmp_path / file).touch()
 
-    result = CliRunner().invoke(build_app((name,)), [name])
+    result = invoke(name)
 
     assert result.exit_code == 2
     assert advice in result.stderr

@@ -4,13 +4,13 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 
 import pexpect
 import psutil
 import pytest
 
+from tests.commands import RATTISH, rattish
 from tests.runtime.resume_rig import loop, node, workflow
 
 # Item 1 hangs for as long as the file `hold` is there.
@@ -25,11 +25,6 @@ TEXT = workflow(
     node("work", "type: bash-command", WORK, "with:\n  n: node.each.output.index"),
     output="node.each.result.said",
 )
-RATTISH = [sys.executable, "-m", "rattish"]
-
-
-def rattish(*arguments, lines=""):
-    return subprocess.run([*RATTISH, *arguments], capture_output=True, text=True, input=lines, timeout=120)
 
 
 def wait_for_hang(process):
@@ -122,11 +117,11 @@ def test_a_resume_with_nothing_on_standard_input_loses_no_lines(tmp_path, monkey
     read = node("read", "type: bash-command", "command: cat {{node.each.output.line}}")
     (tmp_path / "workflow.rattish").write_text(workflow(each, read, output="node.each.result.all"))
     (tmp_path / "b").write_text("B")
-    assert rattish("run", lines="a\nb\n").returncode == 1
+    assert rattish("run", input="a\nb\n").returncode == 1
     (tmp_path / "a").write_text("A")
 
     resumed = rattish("resume", "--format", "json")
     if fail_fast == "true":
         assert "Pipe the lines in again" in resumed.stderr
-        resumed = rattish("resume", "--format", "json", lines="a\nb\n")
+        resumed = rattish("resume", "--format", "json", input="a\nb\n")
     assert json.loads(resumed.stdout)["outputs"] == {"answer": ["A", "B"]}

@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 
 import pexpect
@@ -13,9 +12,8 @@ import pytest
 
 from rattish.display.bars import draw
 from rattish.display.progress import Gauge
+from tests.commands import RATTISH, rattish
 from tests.workflows import sketch, source
-
-RATTISH = [sys.executable, "-m", "rattish"]
 
 
 @pytest.fixture
@@ -27,10 +25,6 @@ def project(tmp_path, monkeypatch):
         return tmp_path
 
     return write
-
-
-def rattish(*arguments, **options):
-    return subprocess.run([*RATTISH, *arguments], capture_output=True, text=True, timeout=60, **options)
 
 
 def wait_for(path):

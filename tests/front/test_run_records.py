@@ -6,13 +6,12 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from typer.testing import CliRunner
 
-from rattish.app import build_app
 from rattish_runtime.journal import capture
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.journal import Journal
 from rattish_runtime.outcomes import Refusal
+from tests.commands import invoke
 from tests.runtime.resume_rig import Rig, loop, node, step, workflow
 
 HOSTILE = "</pre><script>document.title='owned'</script><img src=x onerror=alert(1)>"
@@ -32,7 +31,7 @@ PEOPLE = workflow(
 
 
 def rattish(*arguments, status=0):
-    result = CliRunner().invoke(build_app((arguments[0],)), arguments, catch_exceptions=False)
+    result = invoke(*arguments)
     assert result.exit_code == status, result.output
     return result.stdout if status == 0 else result.stderr
 

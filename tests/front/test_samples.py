@@ -10,18 +10,13 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from typer.testing import CliRunner
 
-from rattish.app import build_app
 from rattish.commands.init import TEMPLATES, Template
 from rattish_compiler.analysis import analyse
+from tests.commands import invoke
 
 PROJECT = Path(__file__).parents[2]
 SAMPLES = PROJECT / "samples"
-
-
-def command(*arguments):
-    return CliRunner().invoke(build_app((arguments[0],)), list(map(str, arguments)), catch_exceptions=False)
 
 
 def files_in(folder):
@@ -38,7 +33,7 @@ def run(tmp_path, monkeypatch):
             shutil.copytree(SAMPLES / name, folder, ignore=shutil.ignore_patterns("out"))
         monkeypatch.chdir(folder)
         before = files_in(folder)
-        report = json.loads(command("run", *arguments, "--format", "json").stdout)
+        report = json.loads(invoke("run", *arguments, "--format", "json").stdout)
         assert {path.parts[0] for path in files_in(folder) - before} <= {"out"}
         return report["outputs"] if report["outcome"] == "pass" else report["error"]["kind"]
 
@@ -126,7 +121,7 @@ def test_find_failing_seed(run):
 def test_every_sample_has_tests_and_they_pass_without_writing(tmp_path):
     copy = shutil.copytree(SAMPLES, tmp_path / "samples", ignore=shutil.ignore_patterns("out"))
     before = files_in(copy)
-    result = command("test", copy)
+    result = invoke("test", copy)
 
     assert result.exit_code == 0, result.output
     assert all(f"{sample.name}/workflow.test.rattish" in result.output for sample in copy.iterdir() if sample.is_dir())
@@ -135,16 +130,16 @@ def test_every_sample_has_tests_and_they_pass_without_writing(tmp_path):
 
 @pytest.mark.parametrize("arguments", [("check", "--strict"), ("format", "--check")], ids=["check", "format"])
 def test_samples_and_templates_are_tidy(arguments):
-    result = command(*arguments, SAMPLES, TEMPLATES)
+    result = invoke(*arguments, SAMPLES, TEMPLATES)
     assert result.exit_code == 0, result.output
 
 
 @pytest.mark.parametrize(("template", "outputs"), [("files", {"total": 5}), ("table", {"total": 39}), ("poll", {})])
 def test_init_writes_a_working_project(template, outputs, tmp_path):
     folder = tmp_path / "new project"
-    assert command("init", template, "--folder", folder).exit_code == 0
-    assert command("test", folder).exit_code == 0
-    report = json.loads(command("run", folder, "--format", "json").stdout)
+    assert invoke("init", template, "--folder", folder).exit_code == 0
+    assert invoke("test", folder).exit_code == 0
+    report = json.loads(invoke("run", folder, "--format", "json").stdout)
     assert (report["outcome"], report["outputs"]) == ("pass", outputs)
 
 
@@ -155,7 +150,7 @@ def test_init_offers_every_template():
 @pytest.mark.parametrize("name", ["workflow.test.rattish", "data"])
 def test_init_writes_nothing_if_anything_is_in_its_way(name, tmp_path):
     (tmp_path / name).write_text("mine")
-    result = command("init", "--folder", tmp_path)
+    result = invoke("init", "--folder", tmp_path)
 
     assert result.exit_code == 2
     assert name in result.stderr
@@ -172,7 +167,7 @@ def test_the_examples_in_the_docs_are_valid(page, tmp_path):
     for block in blocks:
         if re.search(r"(?m)^Test ", block):
             (tmp_path / "workflow.test.rattish").write_text(block)
-            result = command("test", tmp_path)
+            result = invoke("test", tmp_path)
             assert result.exit_code == 0, result.output
         else:
             (tmp_path / "workflow.rattish").write_text(block)

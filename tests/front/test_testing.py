@@ -1,14 +1,14 @@
 """`rattish test`: what a test can say, and what it is told when it is wrong."""
 
+from functools import partial
 from pathlib import Path
 from textwrap import dedent, indent
 from xml.etree import ElementTree
 
 import pytest
-from typer.testing import CliRunner
 
-from rattish.app import build_app
 from rattish_compiler.contracts.catalog import NODE_TYPES
+from tests.commands import invoke
 from tests.workflows import source
 
 ASK = "Node ask:\n  JOB\n"
@@ -43,8 +43,7 @@ def project(tmp_path, monkeypatch):
     Path("child.rattish").write_text(source("Node ask:\n  type: bash-command\n  command: echo real", header))
 
 
-def rattish_test(*arguments):
-    return CliRunner().invoke(build_app(("test",)), ["test", *arguments], catch_exceptions=False)
+rattish_test = partial(invoke, "test")
 
 
 def run(nodes, fields, header="", *arguments):

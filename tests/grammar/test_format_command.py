@@ -1,9 +1,9 @@
 import subprocess
+from functools import partial
 
 import pytest
-from typer.testing import CliRunner
 
-from rattish.app import build_app
+from tests.commands import invoke
 
 UNTIDY = "Rattish:1\r\nWorkflow:\r\n\tName:  Größe".encode()
 TIDY = "Rattish: 1\r\n\r\nWorkflow:\r\n  name: Größe\r\n".encode()
@@ -18,8 +18,7 @@ def file(tmp_path, monkeypatch):
     return file
 
 
-def rattish_format(*arguments, stdin=None):
-    return CliRunner().invoke(build_app(("format",)), ["format", *arguments], input=stdin, catch_exceptions=False)
+rattish_format = partial(invoke, "format")
 
 
 def test_a_file_is_formatted_in_place_and_then_left_alone(file):

@@ -19,7 +19,6 @@ from rattish_runtime.handlers import python_script, shell_script
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.processes import capture, child, ending, launcher, spawning
 from rattish_runtime.processes.orphans import end_orphans
-from rattish_runtime.processes.programs import run_program
 from rattish_runtime.processes.roster import Roster
 from rattish_runtime.processes.streaming import stream_command
 from tests.runtime.process_jobs import bash, cancel, is_running, job, script, site, until
@@ -272,9 +271,9 @@ async def test_a_stream_fails_after_its_last_piece(site):
     assert (await failure(anext(pieces))).message == "broke"
 
 
-async def test_a_helper_program(site):
-    finished = await run_program(["sh", "-c", "cat; echo $A >&2; exit 2"], job(site), stdin=b"in", env={"A": "a"})
-    assert (finished.exit_code, finished.stdout, finished.stderr) == (2, "in", "a\n")
+async def test_a_failure_keeps_both_outputs(site):
+    error = await failure(bash(job(site), "cat; echo $A >&2; exit 2", stdin="in", env={"A": "a"}))
+    assert error.details == {"exit_code": 2, "stdout": "in", "stderr": "a\n"}
 
 
 async def test_what_outlives_a_killed_runner_is_ended(runner, tmp_path):

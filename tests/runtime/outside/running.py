@@ -2,17 +2,12 @@
 
 import json
 import subprocess
-import sys
 import time
 
 from rattish_runtime.approvals.inbox import all_waiting
+from tests.commands import RATTISH, rattish
 
-RATTISH = [sys.executable, "-m", "rattish"]
 CAPTURED = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-
-
-def rattish(*arguments):
-    return subprocess.run([*RATTISH, *map(str, arguments)], timeout=120, **CAPTURED)
 
 
 def result_of(*arguments):

@@ -9,7 +9,8 @@ import pexpect
 import pytest
 
 from rattish_runtime.approvals.requests import Answer, Desk, Question, Unacceptable, compose_answer
-from tests.runtime.outside.running import rattish, request_of, result_of, start
+from tests.commands import rattish
+from tests.runtime.outside.running import request_of, result_of, start
 from tests.workflows import source
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from python_calamine import load_workbook
 
-from tests.runtime.outside.running import rattish, request_of, result_of, start
+from tests.commands import rattish
+from tests.runtime.outside.running import request_of, result_of, start
 
 SAMPLES = Path(__file__).parents[3] / "samples"
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.runtime.outside.running import rattish, result_of
+from tests.commands import rattish
+from tests.runtime.outside.running import result_of
 from tests.runtime.outside.servers import chat, in_turn, reply
 from tests.workflows import source
 
