@@ -23,7 +23,7 @@ from rattish_compiler.lowering.calls import Interface, Unusable
 from rattish_compiler.lowering.workflow import Drafts, Lowered, lower
 from rattish_compiler.model import Model
 from rattish_compiler.project import MOST_BYTES, Project, Reader, read_file
-from rattish_grammar.parser import IncrementalParser, parse
+from rattish_grammar.parser import IncrementalParser
 from rattish_grammar.spans import Span
 from rattish_grammar.tree import Document
 
@@ -144,7 +144,7 @@ def decode(content: bytes) -> tuple[str, Diagnostic | None]:
 class _Children:
     """Compiles each child workflow once, however many nodes call it."""
 
-    def __init__(self, project: Project, top: Path | None, cache: Cache | None) -> None:
+    def __init__(self, project: Project, top: Path | None, cache: Cache) -> None:
         self.lowered: dict[str, Lowered] = {}
         self.paths: dict[str, Path] = {}
         self.texts: dict[Path, str] = {}
@@ -153,9 +153,8 @@ class _Children:
         self._callers = [os.path.realpath(top) if top else ""]
         self._interfaces: dict[str, Interface] = {}
 
-    def lower(self, text: str, cache: Cache | None) -> Lowered:
-        document = cache.parser.parse(text) if cache else parse(text)
-        return lower(document, self._project, self._load, cache.drafts if cache else {})
+    def lower(self, text: str, cache: Cache) -> Lowered:
+        return lower(cache.parser.parse(text), self._project, self._load, cache.drafts)
 
     def _load(self, written: str) -> Interface | Unusable:
         if not written.lower().endswith((".rattish", ".rad")):
@@ -182,7 +181,7 @@ class _Children:
     def _compile(self, key: str, path: Path, content: bytes) -> Interface:
         self.paths[key] = path
         self.texts[path], problem = decode(content)
-        cache = self._cache and self._cache.children.setdefault(path, Cache())
+        cache = self._cache.children.setdefault(path, Cache())
         lowered = self.lowered[key] = self.lower(self.texts[path], cache)
         found = [problem] if problem else sorted(lowered.diagnostics(), key=lambda each: each.span.start)
         errors = [replace(each, file=path) for each in found if each.severity == "error"]
