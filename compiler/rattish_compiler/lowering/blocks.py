@@ -1,6 +1,5 @@
 """The names in a block of fields: unknown, repeated, missing or in conflict."""
 
-import re
 from collections.abc import Collection, Container, Iterable, Mapping
 
 from msgspec import Struct
@@ -14,9 +13,8 @@ from rattish_compiler.diagnostics.wording import listing, near_names, respelling
 from rattish_compiler.lowering.notes import Notes
 from rattish_grammar.problems import replacement
 from rattish_grammar.spans import Span
+from rattish_grammar.spelling import is_identifier
 from rattish_grammar.tree import Broken, Field, Kind, Map, Name, Scalar, Value
-
-IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:-[A-Za-z0-9]+)*")
 
 # What people bring from other tools, and what it is called here.
 _OTHER_WORDS = {
@@ -134,7 +132,7 @@ def repeated(code: Code, name: Name, first: Span, *, hint: str | None = None) ->
 
 def _underscore(name: Name, *, safe: bool) -> Diagnostic:
     spelling = name.text.replace("_", "-")
-    fixes = [replacement(f"Write `{spelling}`", name.span, spelling, safe=safe)] * bool(IDENTIFIER.fullmatch(spelling))
+    fixes = [replacement(f"Write `{spelling}`", name.span, spelling, safe=safe)] * is_identifier(spelling)
     return INVALID_TOKEN.at(name.span, f"`{name.text}` can't be a name: words are joined by `-`, not `_`.", fixes=fixes)
 
 
@@ -170,7 +168,7 @@ def read_names(value: Value | None, notes: Notes, field: str, duplicate: Code) -
     block = Block({}, value.broken)
     for entry in value.fields:
         name = entry.name.text.lower()
-        if not IDENTIFIER.fullmatch(name):
+        if not is_identifier(name):
             message = f"`{entry.name.text}` can't be a name: use letters, digits and single hyphens."
             invalid = INVALID_TOKEN.at(entry.name.span, message)
             notes.report(_underscore(entry.name, safe=False) if "_" in name and not entry.name.quoted else invalid)
@@ -187,7 +185,7 @@ def read_names(value: Value | None, notes: Notes, field: str, duplicate: Code) -
 
 def read_identifier(value: Value, notes: Notes, what: str) -> Name | None:
     """A value that must be one bare name."""
-    if isinstance(value, Scalar) and IDENTIFIER.fullmatch(value.raw):
+    if isinstance(value, Scalar) and is_identifier(value.raw):
         return Name(value.raw, value.span)
     if isinstance(value, Scalar):
         spelling = value.text.strip().replace("_", "-")
@@ -196,9 +194,7 @@ def read_identifier(value: Value, notes: Notes, what: str) -> Name | None:
             "To name several, put each on a `- ` line of its own." if "," in value.raw or value.raw[:1] == "[" else None
         )
         message = f"Expected {what}, made of letters, digits and hyphens."
-        notes.report(
-            INVALID_TOKEN.at(value.span, message, hint=hint, fixes=fixes * bool(IDENTIFIER.fullmatch(spelling)))
-        )
+        notes.report(INVALID_TOKEN.at(value.span, message, hint=hint, fixes=fixes * is_identifier(spelling)))
     elif not isinstance(value, Broken):
         notes.report(INVALID_TOKEN.at(value.span, f"Expected {what}."))
     return None
