@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from rattish_grammar.expression_tree import Binary, Call, Expression, Outcome, Reference, Select, Unary
+from rattish_grammar.expression_parser import operands
+from rattish_grammar.expression_tree import Binary, Expression, Outcome, Reference, Unary
 from rattish_grammar.spans import Span
 
 
@@ -72,15 +73,8 @@ class Flaw(Struct, frozen=True):
 
 def _parts(expression: Expression) -> Iterator[Expression]:
     yield expression
-    match expression:
-        case Unary(operand=inner) | Select(target=inner):
-            yield from _parts(inner)
-        case Binary(left=left, right=right):
-            yield from _parts(left)
-            yield from _parts(right)
-        case Call(arguments=arguments):
-            for argument in arguments:
-                yield from _parts(argument)
+    for operand in operands(expression):
+        yield from _parts(operand)
 
 
 def _node_part(expression: Expression) -> tuple[str, str] | None:
