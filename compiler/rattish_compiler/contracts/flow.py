@@ -7,7 +7,17 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import Meta
 
-from rattish_compiler.contracts.declare import Config, Count, Duration, PathText, Positive, Text, about, node_type
+from rattish_compiler.contracts.declare import (
+    Config,
+    Count,
+    Duration,
+    PathText,
+    Positive,
+    Schema,
+    Text,
+    about,
+    node_type,
+)
 
 # Fields with a syntax of their own. `fields.Shape.form` tells them apart.
 NodeTypeName = Annotated[str, Meta(extra={"form": "node-type"})]
@@ -19,7 +29,6 @@ Bindings = Annotated[dict[str, Any], Meta(extra={"form": "bindings"})]
 Condition = Annotated[str, Meta(extra={"form": "condition"})]
 Expression = Annotated[Any, Meta(extra={"form": "expression"})]
 Source = Annotated[dict[str, Any], Meta(extra={"form": "source"})]
-Schema = Annotated[dict[str, Any], Meta(extra={"form": "schema"})]
 Rate = Annotated[str, Meta(extra={"form": "rate"})]
 
 
