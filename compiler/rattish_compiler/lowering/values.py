@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # The maps whose keys mean something to another program, and so stay as they are written.
 KEEP_CASE = frozenset({"env", "params", "headers", "json", "payload", "arguments", "columns"})
 # What is written in these must be text, though a placeholder or a port may bring a number.
-_OF_TEXT = ("headers", "params")
+OF_TEXT = ("headers", "params")
 ANYTHING = Shape("any", nullable=True)
 _TEXT = (Kind.BARE, Kind.QUOTED, Kind.BLOCK, Kind.DURATION)
 _KINDS = {"integer": (Kind.INTEGER,), "number": (Kind.INTEGER, Kind.NUMBER), "boolean": (Kind.BOOLEAN,), "text": _TEXT}
@@ -109,7 +109,7 @@ class Lowering(Struct):
                 self.notes.report(warning)
             if value.kind in _TEXT and self.site and ("{{" in value.text or (shape.place == "shell" and value.text)):
                 return self._template(value, shape, self.site, is_whole)
-            if self.name in _OF_TEXT and not is_whole and value.kind in (Kind.INTEGER, Kind.NUMBER, Kind.BOOLEAN):
+            if self.name in OF_TEXT and not is_whole and value.kind in (Kind.INTEGER, Kind.NUMBER, Kind.BOOLEAN):
                 shape = Shape("text")
         chosen = next((option for option in shape.options or (shape,) if _accepts(option, value)), None)
         if is_null(value) and shape.nullable and chosen is None:

@@ -16,6 +16,7 @@ from rattish_compiler.lowering.drafts import Draft
 from rattish_compiler.lowering.nodes import lower_start
 from rattish_compiler.lowering.notes import Notes
 from rattish_compiler.lowering.reuse import moved, moved_diagnostic
+from rattish_compiler.lowering.values import OF_TEXT
 from rattish_compiler.lowering.workflow import Lowered
 from rattish_compiler.lowering.world import World
 from rattish_compiler.rules.shape import from_flaw
@@ -39,7 +40,6 @@ _CASE_WARNINGS = {
 }
 _SILENTLY_LOWERED = ("json", "payload", "schema", "output-schema", "default")
 _EXPRESSIONS = ("bindings", "condition", "routes", "expression")
-_OF_TEXT = ("headers", "params")
 _HEADER = ("name", "inputs", "outputs")
 _ON_LOOPS = {
     "timeout": "a loop's `timeout` covers only the reading of its source",
@@ -174,7 +174,7 @@ def _between_nodes(draft: Draft, world: World) -> Iterator[Diagnostic]:
         if is_typed_port and isinstance(term, Reference) and term.part == "item" and term.selectors:
             message = f"In Rattish 1, an item's members have no type, so none fits the port `{name}`."
             yield BINDING_TYPE_MISMATCH.at(bound.value_span, message, severity="warning")
-        if is_typed_port and name in _OF_TEXT and not fits(bound.type, object_of({}, rest=STRING)):
+        if is_typed_port and name in OF_TEXT and not fits(bound.type, object_of({}, rest=STRING)):
             yield _difference(bound.value_span, f"the values of `{name}` must be text")
         if isinstance(term, Reference) and term.root == "node" and term.part != "result" and not bound.may_be_absent:
             may_fail = term.part in ("output", "item") and flow.steps[term.name].may_fail
@@ -217,7 +217,7 @@ def _value(value: Value, spec: FieldSpec, owner: str, *, is_nested: bool) -> Ite
                     field.name.key if owner in ("inputs", "outputs") and field.name.key in _SILENTLY_LOWERED else owner
                 )
                 yield from _value(field.value, spec, inner, is_nested=True)
-        case Scalar(kind=Kind.NULL | Kind.NONE) if is_nested and owner in _OF_TEXT:
+        case Scalar(kind=Kind.NULL | Kind.NONE) if is_nested and owner in OF_TEXT:
             yield _difference(value.span, f"the values of `{owner}` must be text")
         case Scalar(kind=Kind.BLOCK) if is_nested:
             yield _addition(Span(value.span.start, value.span.start + 1), "`|` blocks inside a map or a list")
