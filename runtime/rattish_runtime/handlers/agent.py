@@ -4,7 +4,7 @@ from typing import Final
 from rattish_compiler.contracts.models import Agent
 from rattish_compiler.expressions.prompts import render_prompt
 from rattish_compiler.values import ABSENT, EvaluationError, Json
-from rattish_runtime.files.foresight import foresee
+from rattish_runtime.files.foresight import foresee_path
 from rattish_runtime.files.reading import naming, read_text, require_file
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.models.conversation import converse, model_problems
@@ -20,10 +20,7 @@ def preflight(check: Preflight) -> Iterator[NodeError]:
     for field in _COMMAND_LINE_FIELDS:
         if (value := check.literal(field)) and value is not ABSENT:
             yield _needs_tools(field)
-    if check.literal("prompt-path") is not None:
-        yield from foresee(
-            check, lambda prompt_path: require_file(resolve_path(check.root, prompt_path)), prompt_path=None
-        )
+    yield from foresee_path(check, "prompt-path", require_file)
 
 
 async def run(config: Agent, job: Job) -> Json:

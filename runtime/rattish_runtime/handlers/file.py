@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rattish_compiler.contracts.files import File
 from rattish_compiler.values import Json
-from rattish_runtime.files.foresight import foresee
+from rattish_runtime.files.foresight import foresee_path
 from rattish_runtime.files.reading import file_names, require_file
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
@@ -17,4 +17,4 @@ async def run(config: File, job: Job) -> Json:
 
 
 def preflight(check: Preflight) -> Iterator[NodeError]:
-    return foresee(check, lambda path: require_file(resolve_path(check.root, path)), path=None)
+    return foresee_path(check, "path", require_file)

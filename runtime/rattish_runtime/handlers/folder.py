@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rattish_compiler.contracts.files import Folder
 from rattish_compiler.values import Json
-from rattish_runtime.files.foresight import foresee
+from rattish_runtime.files.foresight import foresee_path
 from rattish_runtime.files.reading import require_folder
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
@@ -23,4 +23,4 @@ async def run(config: Folder, job: Job) -> Json:
 
 
 def preflight(check: Preflight) -> Iterator[NodeError]:
-    return foresee(check, lambda path: require_folder(resolve_path(check.root, path)), path=None)
+    return foresee_path(check, "path", require_folder)

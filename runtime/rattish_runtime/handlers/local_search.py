@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import DecodeError
 
 from rattish_compiler.contracts.retrieval import LocalSearch, LocalSearchOutput, SearchResult
-from rattish_runtime.files.foresight import foresee
+from rattish_runtime.files.foresight import foresee_path
 from rattish_runtime.files.reading import require_file
 from rattish_runtime.job import Job, Preflight, Site, resolve_path
 from rattish_runtime.outcomes import NodeError
@@ -17,7 +17,7 @@ from rattish_runtime.retrieval.index import Entry, Index, read_index
 
 
 def preflight(check: Preflight) -> Iterator[NodeError]:
-    return foresee(check, lambda index_path: require_file(resolve_path(check.root, index_path)), index_path=None)
+    return foresee_path(check, "index-path", require_file)
 
 
 async def run(config: LocalSearch, job: Job) -> LocalSearchOutput:

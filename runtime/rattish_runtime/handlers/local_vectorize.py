@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final, Literal
 from rattish_compiler.contracts.retrieval import LocalVectorize, LocalVectorizeOutput
 from rattish_compiler.text_lines import DataError
 from rattish_runtime.extras import missing_extra
-from rattish_runtime.files.foresight import foresee
+from rattish_runtime.files.foresight import foresee_path
 from rattish_runtime.files.globs import selection
 from rattish_runtime.files.reading import missing, naming, read_text
 from rattish_runtime.job import Job, Preflight, resolve_path
@@ -25,7 +25,7 @@ _BATCH: Final = 32
 def preflight(check: Preflight) -> Iterator[NodeError]:
     if check.literal("embedding-strategy") == "model":
         yield from missing_extra(*loading.EXTRA)
-    yield from foresee(check, lambda source_path: _source(check.root, source_path), source_path=None)
+    yield from foresee_path(check, "source-path", _require_source)
 
 
 async def run(config: LocalVectorize, job: Job) -> LocalVectorizeOutput:
@@ -34,7 +34,9 @@ async def run(config: LocalVectorize, job: Job) -> LocalVectorizeOutput:
         raise NodeError("configuration", message)
     if (config.embedding_strategy == "model") != bool(config.embedding_model):
         raise NodeError("configuration", "`embedding-strategy: model` and `embedding-model` go together.")
-    source, index_path = _source(job.site.root, config.source_path), resolve_path(job.site.root, config.index_path)
+    source = resolve_path(job.site.root, config.source_path)
+    _require_source(source)
+    index_path = resolve_path(job.site.root, config.index_path)
     name = config.embedding_model and loading.model_name(job.site, config.embedding_model)
     model = await loading.embedder(job.site, name) if name else None
     recipe = Recipe(
@@ -56,10 +58,9 @@ async def run(config: LocalVectorize, job: Job) -> LocalVectorizeOutput:
     return output
 
 
-def _source(root: Path, written: str) -> Path:
-    if not (source := resolve_path(root, written)).exists():
+def _require_source(source: Path) -> None:
+    if not source.exists():
         raise missing(source, "file or folder")
-    return source
 
 
 def _update(

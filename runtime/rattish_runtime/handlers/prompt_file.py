@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rattish_compiler.contracts.files import PromptFile
 from rattish_compiler.values import EvaluationError, Json
-from rattish_runtime.files.foresight import foresee
+from rattish_runtime.files.foresight import foresee, foresee_path
 from rattish_runtime.files.reading import naming, read_text, require_file
 from rattish_runtime.files.writing import check_writable, write_text
 from rattish_runtime.job import Job, Preflight, resolve_path
@@ -33,8 +33,5 @@ def preflight(check: Preflight) -> Iterator[NodeError]:
     def test(output_path: str, overwrite: bool, create_dirs: bool) -> None:
         check_writable(resolve_path(check.root, output_path), overwrite, create_dirs)
 
-    if check.literal("template-path") is not None:
-        yield from foresee(
-            check, lambda template_path: require_file(resolve_path(check.root, template_path)), template_path=None
-        )
+    yield from foresee_path(check, "template-path", require_file)
     yield from foresee(check, test, output_path=None, overwrite=True, create_dirs=True)

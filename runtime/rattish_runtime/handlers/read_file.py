@@ -7,7 +7,7 @@ from pathlib import Path
 from rattish_compiler.contracts.files import ReadFile
 from rattish_compiler.text_lines import text_encoding
 from rattish_compiler.values import Json
-from rattish_runtime.files.foresight import foresee
+from rattish_runtime.files.foresight import foresee_path
 from rattish_runtime.files.reading import file_names, naming, read_text, require_file
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
@@ -33,4 +33,4 @@ def _read(path: Path, config: ReadFile) -> Steps[str]:
 
 
 def preflight(check: Preflight) -> Iterator[NodeError]:
-    return foresee(check, lambda path: require_file(resolve_path(check.root, path)), path=None)
+    return foresee_path(check, "path", require_file)
