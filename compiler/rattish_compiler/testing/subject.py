@@ -13,6 +13,7 @@ from rattish_compiler.model import Model
 from rattish_compiler.symbols import SymbolKind
 from rattish_compiler.terms import Term
 from rattish_grammar import expression_tree as tree
+from rattish_grammar.expression_parser import operands
 from rattish_grammar.expressions import parse_expression
 from rattish_grammar.problems import replacement
 from rattish_grammar.spans import Span
@@ -94,14 +95,7 @@ class Subject(Struct):
 
 
 def _references(expression: tree.Expression) -> Iterator[tree.Reference]:
-    match expression:
-        case tree.Reference():
-            yield expression
-        case tree.Unary(operand=inner) | tree.Select(target=inner):
-            yield from _references(inner)
-        case tree.Binary(left=left, right=right):
-            yield from _references(left)
-            yield from _references(right)
-        case tree.Call(arguments=arguments):
-            for argument in arguments:
-                yield from _references(argument)
+    if isinstance(expression, tree.Reference):
+        yield expression
+    for operand in operands(expression):
+        yield from _references(operand)
