@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from rattish_grammar.spans import BYTE_ORDER_MARK, LineIndex
+from rattish_grammar.values import indentation_width
 
 HEADER = re.compile(r"(workflow|node|test)\b[ \t]*([\w-]*)", re.IGNORECASE)
 ENTRY = re.compile(r'([ \t]*)(?:(-)(?:[ \t]+|$)|([\w-]+|"(?:[^"\\]|\\.)*")[ \t]*:[ \t]*)?(.*)', re.DOTALL)
@@ -122,7 +123,7 @@ def _entry(line: str) -> Entry:
     match = ENTRY.match(line)
     assert match, "every part of the pattern is optional"
     indent, dash, key, value = match.groups()
-    return Entry(len(indent.replace("\t", "  ")), dash or (key and key.strip('"').lower()), value)
+    return Entry(indentation_width(indent), dash or (key and key.strip('"').lower()), value)
 
 
 def _path(entries: list[Entry]) -> tuple[str, ...]:
