@@ -62,7 +62,7 @@ def hover(analysis: Analysis, lines: LineIndex, offset: int) -> Hover | None:
 def signature(lines: LineIndex, offset: int) -> Signature | None:
     """The innermost call that is open at the cursor."""
     cursor = locate(lines, offset)
-    expression = expression_at(cursor, slot_at(cursor, cursor.path)) if cursor else None
+    expression = expression_at(cursor, slot_at(cursor)) if cursor else None
     typing = read_typing(expression or "")
     if function := FUNCTIONS.get(typing.call or ""):
         return Signature(function, typing.argument % len(function.parameters) if function.repeats else typing.argument)
@@ -107,7 +107,7 @@ def _contract(lines: LineIndex, offset: int) -> Hover | None:
     if word is None or len(word[0]) < len(cursor.typed):
         return None
     start = offset - len(cursor.typed)
-    span, name, slot = Span(start, start + len(word[0])), word[0].lower(), slot_at(cursor, cursor.path)
+    span, name, slot = Span(start, start + len(word[0])), word[0].lower(), slot_at(cursor)
     if not cursor.in_value:
         return _field(span, slot.fields[name]) if name in slot.fields else None
     contract = {"node-type": NODE_TYPES, "source-type": SOURCE_TYPES}.get(slot.shape.form, {}).get(name)

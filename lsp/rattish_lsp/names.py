@@ -75,6 +75,6 @@ def definition(analysis: Analysis, lines: LineIndex, offset: int) -> Destination
         return Destination(file=link.path, line=max(link.line - 1, 0))
     # The compiler doesn't look at scripts and the like, since a run may make them.
     cursor = locate(lines, offset)
-    if cursor and cursor.in_value and slot_at(cursor, cursor.path).shape.place == "path":
+    if cursor and cursor.in_value and slot_at(cursor).shape.place == "path":
         return Destination(file=Project(analysis.folder, read_file).locate(cursor.value.strip('"')))
     return None

@@ -27,9 +27,9 @@ class Slot(Struct, frozen=True):
     """The keys after that of `spec`."""
 
 
-def slot_at(cursor: Cursor, path: tuple[str, ...]) -> Slot:
+def slot_at(cursor: Cursor) -> Slot:
     slot = Slot(None, UNKNOWN, _declaration_fields(cursor))
-    for key in path:
+    for key in cursor.path:
         spec = slot.fields.get(key.replace("_", "-"))
         shape = spec.shape if spec else _member(slot.shape, key)
         if spec is fields_of(TestFields)["mock"]:

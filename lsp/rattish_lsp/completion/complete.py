@@ -40,7 +40,7 @@ def complete(analysis: Analysis, lines: LineIndex, offset: int, read: Reader = r
         return []
     if cursor.kind is None:
         return list(complete_declaration(cursor, analysis))
-    slot = slot_at(cursor, cursor.path)
+    slot = slot_at(cursor)
     if slot.spec and slot.spec.shape.form == "schema":
         return complete_schema(cursor, slot.inner)
     project = Project(analysis.folder, read)
