@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from inspect import getdoc
-from itertools import count
 
 from rattish_compiler.analysis import Analysis
 from rattish_compiler.contracts.catalog import NODE_TYPES, SOURCE_TYPES
@@ -53,8 +52,7 @@ def complete_field(cursor: Cursor, fields: dict[str, FieldSpec]) -> Iterator[Com
         if spec.port == "only" or spec.name in {*written, *excluded} or spec.excludes in written:
             continue
         detail = f"{spec.shape}{', required' if spec.required else ''}".replace("`", "")
-        nested = spec.shape.form in NESTED_FORMS
-        snippet = f"{spec.name}:\n  {'type: ' if spec.shape.form == 'source' else ''}$0" if nested else None
+        snippet = _blank(spec.name, spec.shape.form, stop=0) if spec.shape.form in NESTED_FORMS else None
         yield key(cursor, spec.name, detail, spec.about, snippet)
 
 
@@ -83,8 +81,12 @@ def summary(contract: Contract) -> str:
 
 
 def _blanks(names: Iterable[str], specs: dict[str, FieldSpec]) -> Iterator[str]:
-    for name, stop in zip(names, count(1)):
-        form = specs[name].shape.form if name in specs else "routes"
-        yield (
-            f"{name}:\n  {'type: ' if form == 'source' else ''}${stop}" if form in NESTED_FORMS else f"{name}: ${stop}"
-        )
+    for stop, name in enumerate(names, 1):
+        yield _blank(name, specs[name].shape.form if name in specs else "routes", stop)
+
+
+def _blank(name: str, form: str, stop: int) -> str:
+    """A field with a tab stop where its value starts."""
+    if form not in NESTED_FORMS:
+        return f"{name}: ${stop}"
+    return f"{name}:\n  {'type: ' if form == 'source' else ''}${stop}"
