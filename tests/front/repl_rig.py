@@ -1,10 +1,12 @@
 """The REPL as a process of its own, fed through a pipe."""
 
+import json
 import subprocess
 import sys
 from textwrap import dedent
 
 REPL = [sys.executable, "-m", "rattish", "repl"]
+HEADER = "Rattish: 1\n\nWorkflow:\n  name: Test\n"
 
 SUMS = """\
 # Doubles numbers.
@@ -58,3 +60,7 @@ def repl(script, *arguments, status=0):
     assert done.returncode == status, done.stderr
     assert "fault in Rattish" not in done.stderr and "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def values(done):
+    return [json.loads(line.rpartition(" : ")[0]) for line in done.stdout.splitlines() if " : " in line]
