@@ -1,5 +1,4 @@
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Final
@@ -15,6 +14,7 @@ from rattish_runtime.network.calls import excerpt
 from rattish_runtime.network.hiding import hiding
 from rattish_runtime.network.sandbox import confined, sandbox_problems
 from rattish_runtime.outcomes import NodeError
+from rattish_runtime.processes.launcher import find_program
 from rattish_runtime.settings import McpServer, Settings, read_settings, settings_of
 
 # Besides the few that the SDK passes on, such as HOME and PATH.
@@ -71,8 +71,8 @@ def _server(name: str, settings: Settings) -> McpServer:
 
 
 def _program(command: str, folder: Path) -> str:
-    if found := shutil.which(folder / os.path.expanduser(command) if "/" in command else command):
-        return os.path.abspath(found)
+    if found := find_program(str(folder / os.path.expanduser(command)) if "/" in command else command, None):
+        return found
     message = f"The MCP server's program {command!r} isn't installed, or can't be run. Its arguments belong in `args`."
     raise NodeError("command", message, "RATTISH_MCP_SERVER_START_FAILED", retryable=False)
 
