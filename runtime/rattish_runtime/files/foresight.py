@@ -7,7 +7,8 @@ from rattish_compiler.values import ABSENT, Json
 from rattish_runtime.job import Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
 
-_MISSING, _INVALID = "RATTISH_PREFLIGHT_RESOURCE_MISSING", "RATTISH_PREFLIGHT_CONFIGURATION_INVALID"
+RESOURCE_MISSING = "RATTISH_PREFLIGHT_RESOURCE_MISSING"
+_INVALID = "RATTISH_PREFLIGHT_CONFIGURATION_INVALID"
 
 
 def foresee(check: Preflight, test: Callable[..., object], **defaults: Json) -> Iterator[NodeError]:
@@ -28,6 +29,6 @@ def _raised_by(test: Callable[[], object]) -> Iterator[NodeError]:
         test()
     except NodeError as problem:
         kind = problem.failure.kind
-        yield NodeError(kind, str(problem), _MISSING if kind == "filesystem" else _INVALID)
+        yield NodeError(kind, str(problem), RESOURCE_MISSING if kind == "filesystem" else _INVALID)
     except OSError as error:
-        yield NodeError("filesystem", f"{error.filename}: {error.strerror}.", _MISSING)
+        yield NodeError("filesystem", f"{error.filename}: {error.strerror}.", RESOURCE_MISSING)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from rattish_compiler.contracts.processes import BashCommand
 from rattish_compiler.values import Json
+from rattish_runtime.files.foresight import RESOURCE_MISSING
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.processes.commands import check_lengths, check_shell, start_command
 from rattish_runtime.processes.environment import input_of
 from rattish_runtime.processes.results import Streams
-from rattish_runtime.processes.scripts import RESOURCE_MISSING
 
 
 def preflight(check: Preflight) -> Iterator[NodeError]:

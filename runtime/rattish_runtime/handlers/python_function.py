@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rattish_compiler.contracts.processes import PythonFunction
 from rattish_compiler.expressions.text import shown
 from rattish_compiler.values import Json
+from rattish_runtime.files.foresight import RESOURCE_MISSING
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
-from rattish_runtime.processes.scripts import RESOURCE_MISSING
 from rattish_runtime.workers.interpreters import choose_interpreter
 from rattish_runtime.workers.pool import Pool
 

@@ -7,14 +7,13 @@ from pathlib import Path
 from rattish_compiler.contracts.processes import ScriptFile
 from rattish_compiler.shell import variables
 from rattish_compiler.values import Json
+from rattish_runtime.files.foresight import RESOURCE_MISSING
 from rattish_runtime.job import Job, Preflight, resolve_path
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.processes.environment import encode_argument, input_of, node_variables
 from rattish_runtime.processes.launcher import launcher_of
 from rattish_runtime.processes.results import Streams
 from rattish_runtime.processes.spawning import Launch
-
-RESOURCE_MISSING = "RATTISH_PREFLIGHT_RESOURCE_MISSING"
 
 
 def check_script(check: Preflight) -> Iterator[NodeError]:

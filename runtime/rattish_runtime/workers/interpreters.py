@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from rattish_runtime.files.foresight import RESOURCE_MISSING
 from rattish_runtime.job import resolve_path
 from rattish_runtime.outcomes import NodeError
 from rattish_runtime.processes.launcher import find_program
@@ -21,7 +22,7 @@ def choose_interpreter(given: str | None, root: Path) -> str:
     if found := find_program(str(path / "bin" / "python" if path.is_dir() else path), None):
         return found
     message = f"`python: {given}` is not a program on the PATH, an interpreter's path, or a virtual environment."
-    raise NodeError("configuration", message, "RATTISH_PREFLIGHT_RESOURCE_MISSING")
+    raise NodeError("configuration", message, RESOURCE_MISSING)
 
 
 def _active_conda() -> str | None:
