@@ -9,6 +9,7 @@ from rattish_compiler.contracts.catalog import NODE_TYPES
 from rattish_compiler.diagnostics.codes.testing import TEST_NOT_MOCKED
 from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.expressions.evaluate import condition
+from rattish_compiler.expressions.semantics import equal
 from rattish_compiler.graph import Node
 from rattish_compiler.shell.plan import Script
 from rattish_compiler.testing.cases import Answer, Case, Mock, callers_of
@@ -19,7 +20,7 @@ from rattish_runtime.scheduler.loops import LoopRun
 from rattish_runtime.scheduler.runs import NodeRun
 from rattish_runtime.sources.feeds import numbered
 from rattish_runtime.testing.filling import item_rows, play
-from rattish_runtime.testing.judging import described, is_same, values_in
+from rattish_runtime.testing.judging import described, values_in
 from rattish_runtime.testing.timing import Pause
 
 
@@ -109,7 +110,7 @@ class _Turns:
             index: answer
             for index, (answer, holds) in enumerate(self._conditional)
             if (holds is None or holds(attempt.run))
-            and all(is_same(_received(attempt, name), value) for name, value in answer.given.items())
+            and all(equal(_received(attempt, name), value) for name, value in answer.given.items())
         }
         answers, turn = list(fitting.values()) or self._plain, self._taken[*fitting]
         self._taken[*fitting] += 1

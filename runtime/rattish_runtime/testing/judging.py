@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from rattish_compiler.diagnostics.codes.testing import TEST_FAILED
 from rattish_compiler.diagnostics.model import Diagnostic
 from rattish_compiler.expressions.evaluate import condition, evaluator
+from rattish_compiler.expressions.semantics import equal
 from rattish_compiler.expressions.text import shortened, with_whole_numbers
 from rattish_compiler.terms import Apply, Constant, Environment, Term, references
 from rattish_compiler.testing.cases import Case
@@ -23,7 +24,7 @@ def judge(case: Case, verdict: Verdict, starts: Mapping[str, int], after: Enviro
             return  # all else would only follow from that
     for name, wanted in case.outputs.items():
         actual = verdict.outputs.get(name, ABSENT)
-        if not is_same(actual, wanted.value):
+        if not equal(actual, wanted.value):
             yield TEST_FAILED.at(wanted.span, _difference(name, actual, wanted.value))
     for path, count in case.runs.items():
         if starts.get(path, 0) != count.value:
@@ -56,22 +57,13 @@ def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
 
-def is_same(one: Json, other: Json) -> bool:
-    """As JSON values: `1` is `1.0`, but not `true`."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(is_same(one[key], other[key]) for key in one)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(is_same, one, other, strict=True))
-    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
-
-
 def _difference(name: str, actual: Json, wanted: Json) -> str:
     """Names the first part that differs, which in a long value would be hard to find."""
     if isinstance(actual, dict) and isinstance(wanted, dict) and actual.keys() == wanted.keys():
-        key = next(key for key in actual if not is_same(actual[key], wanted[key]))
+        key = next(key for key in actual if not equal(actual[key], wanted[key]))
         return _difference(f"{name}.{key}", actual[key], wanted[key])
     if isinstance(actual, list) and isinstance(wanted, list) and len(actual) == len(wanted):
-        index = next(index for index, member in enumerate(actual) if not is_same(member, wanted[index]))
+        index = next(index for index, member in enumerate(actual) if not equal(member, wanted[index]))
         return _difference(f"{name}[{index}]", actual[index], wanted[index])
     return f"The output `{name}` is {_shown(actual)}, not {_shown(wanted)}."
 
