@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import batched, product
+from itertools import batched
 from typing import TYPE_CHECKING, Any, Final
 
 from msgspec import to_builtins
@@ -16,6 +16,7 @@ from rattish_runtime.journal.entries import Entry, Reading, Shelf, in_chunks
 from rattish_runtime.journal.feeds import LiveFeed, StoredFeed, first_entry
 from rattish_runtime.journal.source_files import files_named, is_changed_after_work, state_of
 from rattish_runtime.sources.feeds import is_stream, numbered
+from rattish_runtime.sources.opening import matrix_rows
 
 if TYPE_CHECKING:
     from rattish_runtime.journal.journal import Journal
@@ -64,7 +65,7 @@ async def open_feed(
             return numbered(await open_source(), batch)
         axes = decode(reading.origin.encode())["axes"]
         reading.is_implied = False
-        await _spool(shelf, reading, (dict(zip(axes, cells, strict=True)) for cells in product(*axes.values())))
+        await _spool(shelf, reading, matrix_rows(axes))
 
     from rattish_runtime.journal.rereading import Rereading
 

@@ -48,9 +48,13 @@ async def open_events(config: TriggerEventsSource, job: Job) -> Listing:
     return await run_steps(Spool(job.site.folder).fill(_rows(config, job)))
 
 
+def event_json(event: Json) -> str:
+    return json.dumps(event, sort_keys=True, ensure_ascii=False)
+
+
 def _rows(config: TriggerEventsSource, job: Job) -> Iterator[Row]:
     for event in job.events:
-        row = {**event, "event_json": json.dumps(event, sort_keys=True, ensure_ascii=False)}
+        row = {**event, "event_json": event_json(event)}
         if config.include_content and isinstance(named := event.get("path"), str):
             path = os.path.join(job.site.root, os.path.expanduser(named))
             if os.path.isfile(path):

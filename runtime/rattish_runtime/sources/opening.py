@@ -2,10 +2,11 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any
 
+from rattish_compiler.values import Json
 from rattish_runtime.items import Gap, Listing, Row, Stream
 from rattish_runtime.job import Job
 from rattish_runtime.outcomes import NodeError
@@ -32,10 +33,7 @@ async def open_source(config: Any, job: Job) -> Listing | Stream:
             return Computed(len(config.items), lambda: ({"item": member} for member in config.items))
         case "matrix":
             axes = config.axes
-            return Computed(
-                _countable(math.prod(map(len, axes.values()))),
-                lambda: (dict(zip(axes, combination, strict=True)) for combination in product(*axes.values())),
-            )
+            return Computed(_countable(math.prod(map(len, axes.values()))), lambda: matrix_rows(axes))
         case "lines":
             from rattish_runtime.sources.lines import open_lines
 
@@ -54,6 +52,10 @@ async def open_source(config: Any, job: Job) -> Listing | Stream:
             return await open_events(config, job)
         case unknown:
             raise NodeError("configuration", f"There is no source of type {unknown!r}.")
+
+
+def matrix_rows(axes: Mapping[str, Iterable[Json]]) -> Iterator[Row]:
+    return (dict(zip(axes, combination, strict=True)) for combination in product(*axes.values()))
 
 
 def _countable(length: int) -> int:

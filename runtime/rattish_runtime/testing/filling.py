@@ -17,6 +17,7 @@ from rattish_runtime.job import resolve_path
 from rattish_runtime.outcomes import Kind, NodeError
 from rattish_runtime.processes.results import Streams
 from rattish_runtime.sources.directory import file_row
+from rattish_runtime.sources.events import event_json
 
 type Members = dict[str, Json]
 
@@ -215,6 +216,6 @@ def item_rows(items: Items, attempt: Attempt) -> list[Row]:
             relative = row.get("relative_path") or row.get("name") or row.get("path", "").removeprefix(folder)
             derived |= file_row(folder, relative, len(row.get("file_content", "").encode(errors="replace")))
         elif source == "trigger-events":
-            derived["event_json"] = json.dumps(row, sort_keys=True, ensure_ascii=False)
+            derived["event_json"] = event_json(row)
         rows.append(filled(derived | row, items.type))
     return rows
