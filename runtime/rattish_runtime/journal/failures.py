@@ -18,6 +18,13 @@ def is_sequence_at(graph: Graph, path: str) -> bool:
     return bool(node and node.loop and (node.loop.state or node.loop.source == "infinite"))
 
 
+def past_status(database: Database, key: str) -> str | None:
+    """Of the record that `temp.past` has under this key."""
+    query = "SELECT status FROM past JOIN records USING (stamp) WHERE past.key = ?"
+    status: str | None = database.value(query, (key,))
+    return status
+
+
 def doom_failures(database: Database, graph: Graph, *, retry_tolerated: bool, mended: Set[str]) -> None:
     """Add them to `temp.doomed`. The tolerated failures of `mended` paths are retried too."""
 
@@ -28,11 +35,8 @@ def doom_failures(database: Database, graph: Graph, *, retry_tolerated: bool, me
 
     is_sequence = cache(partial(is_sequence_at, graph))
 
-    def status_of(key: str) -> str:
-        return str(database.value("SELECT status FROM past JOIN records USING (stamp) WHERE past.key = ?", (key,)))
-
     def was_routed(key: str) -> bool:
-        return allows_failure(path_of(key)) and status_of(key) == "routed"
+        return allows_failure(path_of(key)) and past_status(database, key) == "routed"
 
     database.define("allows_failure", 1, allows_failure)
     database.define("wanted", 1, lambda path: retry_tolerated or path in mended)
@@ -54,7 +58,7 @@ def doom_failures(database: Database, graph: Graph, *, retry_tolerated: bool, me
         in_container = "depth = :depth AND container = :container"
         items = database.value(f"SELECT count(DISTINCT scope) FROM blame WHERE {in_container}", here)
         tolerate = database.value("SELECT tolerate FROM loops WHERE key = ?", (container,)) or 0
-        if status_of(container) == "success" or tolerate == "all":
+        if past_status(database, container) == "success" or tolerate == "all":
             tolerate = items
 
         if was_routed(container):

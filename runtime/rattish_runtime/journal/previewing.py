@@ -15,6 +15,7 @@ from rattish_runtime.items import Listing
 from rattish_runtime.job import resolve_path
 from rattish_runtime.journal.consent import counted
 from rattish_runtime.journal.entries import Reading, Shelf
+from rattish_runtime.journal.failures import past_status
 from rattish_runtime.journal.keys import all_paths, container_of, node_at, path_of
 from rattish_runtime.journal.rereading import Rereading
 from rattish_runtime.journal.source_files import Author, Witness, changed_files
@@ -111,11 +112,11 @@ def match_edited_lists(journal: Journal, old: Graph) -> None:
 
 def _is_history(journal: Journal, key: str) -> bool:
     """Whether the loop lies in a failure that was routed, or in an ended pass of an `infinite` loop."""
-    status = _status(journal, key)
+    status = past_status(journal.database, key)
     outer = key
     while outer:
         node = node_at(journal.graph, path_of(outer))
-        if node and node.allow_fail and _status(journal, outer) == "routed":
+        if node and node.allow_fail and past_status(journal.database, outer) == "routed":
             return True
         if status == "success" and node and node.loop and node.loop.source == "infinite":
             return True
@@ -123,17 +124,11 @@ def _is_history(journal: Journal, key: str) -> bool:
     return False
 
 
-def _status(journal: Journal, key: str) -> str | None:
-    query = "SELECT status FROM past JOIN records USING (stamp) WHERE past.key = ?"
-    status: str | None = journal.database.value(query, (key,))
-    return status
-
-
 def _reread(journal: Journal, shelf: Shelf, reading: Reading, node: Node) -> bool:
     try:
         rows = _read(journal, reading, node)
     except (NodeError, OSError) as error:
-        if _status(journal, shelf.loop) != "success":
+        if past_status(journal.database, shelf.loop) != "success":
             return False  # the loop opens anyway, and fails as any node does
         reason = journal.codec.secrets.mask(as_failure(error).message)
         raise Refusal(

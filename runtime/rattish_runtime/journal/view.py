@@ -15,7 +15,7 @@ from rattish_runtime.journal.catalog import RunInfo, read_info
 from rattish_runtime.journal.codec import Codec, decode, decode_as
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.header import Header
-from rattish_runtime.journal.keys import all_paths, node_at, path_of, scope_of, scopes_around, split_item
+from rattish_runtime.journal.keys import all_paths, container_of, node_at, path_of, scope_of, scopes_around, split_item
 from rattish_runtime.journal.versions import Versions
 from rattish_runtime.outcomes import Failure, Outcome
 from rattish_runtime.secrets import Secrets
@@ -159,8 +159,8 @@ class RunView:
             if error and (key not in explained or error.kind in ("timeout", "budget")):
                 yield FailedRun(key, self.item_name(key), error, status == "routed")
             explained.discard(key)
-            if status == "failure" and (scope := scope_of(key)):
-                explained.add(split_item(scope)[0] if scope.endswith("]") else scope)
+            if status == "failure" and (container := container_of(key)):
+                explained.add(container)
 
     def scope(self, key: str) -> Scope:
         """For the key of a `FailedRun`."""
