@@ -7,6 +7,7 @@ from itertools import accumulate
 from rattish_compiler.graph import Graph
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.keys import all_paths, container_of, node_at, path_of, scope_of, starting
+from rattish_runtime.scheduler.plans import spread
 
 _LAST = "char(1114111)"
 
@@ -37,13 +38,7 @@ class Followers:
             holder = "" if needed == holder else level
 
     def _after(self, path: str) -> set[str]:
-        found: set[str] = set()
-        waiting = [path]
-        while waiting:
-            fresh = self._next.get(waiting.pop(), set()) - found
-            found |= fresh
-            waiting += fresh
-        return found
+        return spread(self._next[path], self._next.__getitem__)
 
     def _doomed_paths(self) -> list[str]:
         query = "SELECT DISTINCT path FROM doomed JOIN past USING (key) JOIN records USING (stamp)"

@@ -127,7 +127,7 @@ class WorkflowPlan:
     def upstream(self, nodes: tuple[str, ...], without: str | None = None) -> set[str]:
         """These nodes, and all that can reach one of them without passing `without`."""
         if (nodes, without) not in self._upstream:
-            self._upstream[nodes, without] = _spread(nodes, self._predecessors.__getitem__, without)
+            self._upstream[nodes, without] = spread(nodes, self._predecessors.__getitem__, without)
         return self._upstream[nodes, without]
 
     def is_join_on_cycle(self, node: Node) -> bool:
@@ -142,7 +142,7 @@ class WorkflowPlan:
             node = self.workflow.nodes[id]
             return (route.target for route in node.routes + node.onward)
 
-        return _spread(nodes, targets, None)
+        return spread(nodes, targets)
 
     @cached_property
     def _predecessors(self) -> Mapping[str, list[str]]:
@@ -153,7 +153,8 @@ class WorkflowPlan:
         return found
 
 
-def _spread(first: Iterable[str], neighbours: Callable[[str], Iterable[str]], without: str | None) -> set[str]:
+def spread(first: Iterable[str], neighbours: Callable[[str], Iterable[str]], without: str | None = None) -> set[str]:
+    """`first`, and all that can be reached from there without passing `without`."""
     seen = set(first)
     pending = list(seen)
     while pending:
