@@ -17,15 +17,15 @@ from rattish_compiler.expressions.text import mask
 from rattish_runtime.attempts import Answerer, Attempt, as_failure
 from rattish_runtime.clock import Clock
 from rattish_runtime.job import Site
-from rattish_runtime.outcomes import Refusal, Verdict, failure
+from rattish_runtime.outcomes import Refusal, Verdict, cancelled, failure
 from rattish_runtime.scheduler.core import Scheduler
 from rattish_runtime.scheduler.ports import Observer
 from rattish_runtime.scheduler.runs import NodeRun
 
 # Between two looks at signals and pipes, when nodes finish without ever waiting.
 _SECONDS_PER_TURN = 0.02
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_STOPPED_STATUSES = tuple(128 + each for each in _STOP_SIGNALS)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOPPED_STATUSES = tuple(128 + each for each in STOP_SIGNALS)
 _SECONDS_TO_HEAR = 0.1
 
 
@@ -97,7 +97,7 @@ class Driver:
     def stopping_on_signals(self) -> Iterator[None]:
         """Only the main thread receives signals. One that is ignored, as under `nohup`, stays so."""
         is_main = threading.current_thread() is threading.main_thread()
-        earlier = {each: signal.getsignal(each) for each in _STOP_SIGNALS if is_main}
+        earlier = {each: signal.getsignal(each) for each in STOP_SIGNALS if is_main}
         earlier = {each: handler for each, handler in earlier.items() if handler not in (signal.SIG_IGN, None)}
         for each in earlier:
             self._loop.add_signal_handler(each, self.interrupt)
@@ -165,7 +165,7 @@ class Driver:
             if type(answer) in (dict, list) and (problem := excess(answer)):
                 error = failure("output_validation", f"Its output {problem}.")
         except asyncio.CancelledError:
-            error = failure("cancelled", "It was cancelled.")
+            error = cancelled()
         except Refusal as refusal:
             # Not the node's failure, so neither `allow-fail` nor a retry gets to see it.
             self.scheduler.refuse(refusal)

@@ -45,6 +45,10 @@ def failure(kind: Kind, message: str, code: str | None = None, **details: Json) 
     return Failure(kind, code or _GENERAL_CODES.get(kind, f"RATTISH_RUNTIME_{kind.upper()}_ERROR"), message, details)
 
 
+def cancelled() -> Failure:
+    return failure("cancelled", "It was cancelled.")
+
+
 def misconfigured(error: EvaluationError) -> Failure:
     return failure("configuration", str(error))
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Final
 
 from rattish_compiler.values import Json
 from rattish_runtime.inputs import complete_inputs
-from rattish_runtime.outcomes import Refusal, Verdict, failure
+from rattish_runtime.outcomes import Refusal, Verdict, cancelled, failure
 from rattish_runtime.scheduler.runs import NodeRun
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class CallRun(NodeRun):
         if answer is not ENTER:
             super().attempt_succeeded(answer)
         elif self.is_cancelled or self._expired:
-            self.attempt_failed(failure("cancelled", "It was cancelled."))
+            self.attempt_failed(cancelled())
         else:
             self._enter()
 
@@ -55,7 +55,7 @@ class CallRun(NodeRun):
             self.lineage.workflow.is_held = True
             self.retire()
         else:
-            cause = verdict.error or failure("cancelled", "It was cancelled.")
+            cause = verdict.error or cancelled()
             self.failed_key = None if self._expired else verdict.node
             details = {"workflow_id": self.node.child, "cause": cause.as_json(), "completed_runs": self._child.started}
             self.attempt_failed(failure("child_workflow", cause.message, cause.code, **details))

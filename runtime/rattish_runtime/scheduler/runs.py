@@ -9,7 +9,7 @@ from rattish_compiler.expressions.rates import parse_rate
 from rattish_compiler.expressions.text import shown
 from rattish_compiler.terms import Reference, RunFact
 from rattish_compiler.values import ABSENT, EvaluationError, Json
-from rattish_runtime.outcomes import Failure, Outcome, Usage, failure, misconfigured
+from rattish_runtime.outcomes import Failure, Outcome, Usage, cancelled, misconfigured
 from rattish_runtime.scheduler import approvals
 from rattish_runtime.scheduler.deadlines import Deadlines
 from rattish_runtime.scheduler.lineage import Iteration, Lineage
@@ -203,7 +203,7 @@ class NodeRun:
             self.scheduler.call_back(self)
         elif self.phase == "pausing" and self._pause is not None:
             self._pause.cancel()
-            self.attempt_failed(self._expired or failure("cancelled", "It was cancelled."))
+            self.attempt_failed(self._expired or cancelled())
 
     # Ending
 

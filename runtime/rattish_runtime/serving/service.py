@@ -6,6 +6,7 @@ from contextlib import closing
 
 from msgspec import Struct
 
+from rattish_runtime.driver import STOP_SIGNALS
 from rattish_runtime.extras import missing_extra
 from rattish_runtime.outcomes import Refusal
 from rattish_runtime.serving.queue import EventQueue
@@ -63,6 +64,6 @@ def _cancel_on_signals(tasks: list[asyncio.Task[None]]) -> None:
             if not trigger.cancelling():
                 trigger.cancel()
 
-    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for each in STOP_SIGNALS:
         if signal.getsignal(each) is not signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(each, stop)
