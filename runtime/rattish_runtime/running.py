@@ -15,7 +15,8 @@ from rattish_runtime.creations import MarkedCreations
 from rattish_runtime.driver import Audience, Driver
 from rattish_runtime.inputs import complete_inputs, file_inputs
 from rattish_runtime.job import Site
-from rattish_runtime.journal.catalog import new_run_id, run_folder
+from rattish_runtime.journal.catalog import run_folder
+from rattish_runtime.journal.header import new_run_id
 from rattish_runtime.journal.journal import Journal
 from rattish_runtime.outcomes import Refusal, Verdict
 from rattish_runtime.preflight import gather_secrets, preflight

@@ -12,11 +12,9 @@ from msgspec import Struct
 from rattish_runtime.home import home
 from rattish_runtime.journal.codec import decode_as
 from rattish_runtime.journal.database import Database
-from rattish_runtime.journal.header import Header, is_run_id, new_run_id
+from rattish_runtime.journal.header import Header, is_run_id
 from rattish_runtime.journal.lock import Lock, is_locked
 from rattish_runtime.outcomes import Refusal
-
-__all__ = ["RunInfo", "find_run", "list_runs", "new_run_id", "read_info", "remove_run", "run_folder"]
 
 # `killed`: its runner ended without a word. `unreadable`: damaged, or of another format.
 type Status = Literal["running", "pass", "fail", "interrupted", "trial", "killed", "unreadable"]

@@ -18,7 +18,7 @@ import msgspec
 
 from rattish_compiler.values import Json
 from rattish_runtime.home import private_folder
-from rattish_runtime.journal.catalog import new_run_id
+from rattish_runtime.journal.header import new_run_id
 from rattish_runtime.journal.lock import Lock
 from rattish_runtime.outcomes import Refusal
 
