@@ -10,8 +10,8 @@ import typer
 
 from rattish.paths import shown_path, unreadable, workflow_file
 from rattish.reporting import report
+from rattish.writing import write_output
 from rattish_compiler.analysis import analyse_file, is_test_file
-from rattish_compiler.atomic import replacing
 from rattish_compiler.stored import dump_graph, graph_schema
 
 
@@ -54,12 +54,7 @@ def _write(content: bytes, output: Path | None) -> None:
         sys.stdout.buffer.write(content)
         return
     try:
-        if output.exists() and not output.is_file():
-            # A device or a pipe is written to, never replaced.
-            output.write_bytes(content)
-            return
-        with replacing(output) as draft:
-            draft.write_bytes(content)
+        write_output(output, content)
     except OSError as error:
         _refuse(f"Can't write `{shown_path(output)}`. {error.strerror}.")
 

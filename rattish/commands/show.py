@@ -10,7 +10,7 @@ from rattish.options import ReportFormatOption, RunArgument
 from rattish.report import overview
 from rattish.report.printing import plain_refusals, print_json
 from rattish.report.wording import harmless
-from rattish_compiler.atomic import replacing
+from rattish.writing import write_output
 from rattish_runtime.journal.catalog import find_run
 from rattish_runtime.journal.view import RunView
 from rattish_runtime.outcomes import Refusal
@@ -41,11 +41,7 @@ def _write_page(view: RunView, file: Path) -> None:
 
     page = page_of(view)
     try:
-        if file.exists() and not file.is_file():
-            file.write_text(page, encoding="utf-8")  # such as /dev/stdout, which can't be replaced
-        else:
-            with replacing(file) as draft:
-                draft.write_text(page, encoding="utf-8")
+        write_output(file, page.encode())
     except OSError as error:
         raise Refusal(f"Can't write {file}: {error.strerror}.") from None
     print(f"Wrote {file}", file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rattish_compiler.atomic import replacing
+from rattish.writing import write_output
 
 # XML 1.0 has no way to write these, even escaped.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -38,13 +38,8 @@ def write_junit(path: Path, entries: list[Entry]) -> None:
                 SubElement(case, tag, message=test.message).text = test.details
     indent(root)
     text = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", tostring(root, encoding="unicode"))
-    content = f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
-    if path.exists() and not path.is_file():
-        path.write_bytes(content)  # a device or a pipe is written to, never replaced
-        return
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    write_output(path, f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode())
 
 
 def _totals(entries: list[Entry]) -> dict[str, str]:
