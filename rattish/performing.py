@@ -73,12 +73,10 @@ def watchers(
 def perform(run: Run, format: Format, limit: int | None = None, cluster: str | None = None) -> int:
     """Returns the exit status."""
     withhold_inherited_descriptors()
-    return asyncio.run(performing(run, format, limit, cluster))
+    return asyncio.run(_perform(run, format, limit, cluster))
 
 
-async def performing(
-    run: Run, format: Format, limit: int | None = None, cluster: str | None = None, *, handle_signals: bool = True
-) -> int:
+async def _perform(run: Run, format: Format, limit: int | None, cluster: str | None) -> int:
     screen, secrets = Screen(), run.site.secrets
     run.site.make_room = screen.lent
     observers: list[Observer]
@@ -90,7 +88,7 @@ async def performing(
         events = EventStream(screen, secrets, run.id)
         events.emit("run-started", run=run.id, workflow=run.graph.workflow.name)
         observers = [events, Summary(screen, secrets, run.id)]
-    verdict = await run.execute(observers, limit=limit, delegate=_delegate(cluster), handle_signals=handle_signals)
+    verdict = await run.execute(observers, limit=limit, delegate=_delegate(cluster))
     if format == "json":
         with suppress(Refusal):
             screen.write("stdout", json_line(report(run.id, verdict, secrets)))
