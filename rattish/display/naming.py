@@ -1,6 +1,6 @@
 """Where in a run something happened, in words."""
 
-from rattish.report.wording import harmless
+from rattish.report.wording import clipped, harmless
 from rattish_runtime.journal.names import item_name
 from rattish_runtime.outcomes import Failure
 from rattish_runtime.scheduler.lineage import Iteration
@@ -28,4 +28,4 @@ def place_of(subject: NodeRun | Iteration, secrets: Secrets) -> str:
 def cause_of(error: Failure, secrets: Secrets) -> str:
     """One line. A program says what went wrong last."""
     line = harmless(secrets.mask(error.message)).strip().rpartition("\n")[2].strip()
-    return line if len(line) <= _LONGEST_CAUSE else line[: _LONGEST_CAUSE - 1] + "…"
+    return clipped(line, _LONGEST_CAUSE)

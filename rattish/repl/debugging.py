@@ -5,6 +5,7 @@ from textwrap import indent
 
 from rattish.repl.session import Session
 from rattish.repl.snapshot import Stop
+from rattish.report.wording import clipped
 from rattish_runtime.outcomes import Refusal, Verdict
 
 _MOST_LINES = 20
@@ -50,16 +51,12 @@ def show_stop(session: Session, stop: Stop) -> None:
     printer.note(stop.remark)
     for name, text in stop.fields.items():
         # Data can be of any size, but what is about to be run is shown whole.
-        text = text if name == "command" else _brief(text, _LONGEST_FIELD)
+        text = text if name == "command" else clipped(text, _LONGEST_FIELD)
         printer.note(f"  {name}: " + text.rstrip("\n").replace("\n", "\n" + " " * (len(name) + 4)))
     for name, value in (
         stop.snapshot.locals.items() if stop.node.type in ("value", "python-function", "workflow") else ()
     ):
-        printer.note(f"  with {name}: {_brief(printer.line_of(value))}")
-
-
-def _brief(text: str, most: int = _LONGEST_VALUE) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+        printer.note(f"  with {name}: {clipped(printer.line_of(value), _LONGEST_VALUE)}")
 
 
 def where(session: Session, _: str) -> None:
@@ -70,7 +67,7 @@ def where(session: Session, _: str) -> None:
     seen = stop.snapshot
     values = {f"node.{loop}.output": item.value for loop, item in seen.items.items()}
     for name, value in (values | {f"state.{name}": value for name, value in seen.state.items()} | seen.locals).items():
-        printer.answer(f"{name} = {_brief(printer.line_of(value))}")
+        printer.answer(f"{name} = {clipped(printer.line_of(value), _LONGEST_VALUE)}")
     if seen.results:
         ended = [f"{name} ({result.status})" for name, result in seen.results.items()]
         printer.answer(f"Ended so far: {'…, ' * (len(ended) > _MOST_LINES)}{', '.join(ended[-_MOST_LINES:])}")

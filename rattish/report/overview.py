@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from msgspec import Struct, to_builtins
 
-from rattish.report.wording import STATUS_WORDS, duration, local_time, table
+from rattish.report.wording import STATUS_WORDS, clipped, duration, local_time, table
 from rattish_runtime.journal.catalog import RunInfo
 from rattish_runtime.journal.consent import counted
 from rattish_runtime.journal.failures import is_sequence_at
@@ -152,5 +152,4 @@ def as_text(view: RunView) -> Iterator[str]:
 
 
 def shortened(value: Any, length: int) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return clipped(json.dumps(value, ensure_ascii=False), length)

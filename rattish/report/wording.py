@@ -15,6 +15,11 @@ def harmless(text: str) -> str:
     return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
+def clipped(text: str, longest: int) -> str:
+    """For a text that is masked already, as a secret can't be recognised once it is cut."""
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
