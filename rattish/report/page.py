@@ -60,7 +60,7 @@ def page_of(view: RunView) -> str:
 {_joined(html(t"<p>{line:.2000}</p>") for line in lines if line)}
 </header>
 <section id="graph"><h2>Graph</h2><div class="graph">{_graph(view, nodes, loops)}</div>{_table(nodes, loops)}</section>
-<section id="timeline"><h2>Timeline</h2>{_timeline(view)}</section>
+<section id="timeline"><h2>Timeline</h2>{_timeline(view, nodes)}</section>
 {_joined(_failures(view))}
 {_values("Inputs", view.inputs)}
 {_values("Outputs", view.verdict["outputs"])}
@@ -91,8 +91,8 @@ def _table(nodes: list[NodeCounts], loops: list[LoopCounts]) -> Markup:
     return html(t'<div class="wide"><table class="nodes"><tr>{titles}{body}</table></div>')
 
 
-def _timeline(view: RunView) -> Markup:
-    timeline = timeline_of(view)
+def _timeline(view: RunView, nodes: list[NodeCounts]) -> Markup:
+    timeline = timeline_of(view, nodes)
     if not timeline.lanes:
         return html(t"<p>No node has finished.</p>")
     resumes = "".join(f"M{column:.1f} 0v{_LANE_HEIGHT}" for column in timeline.resumes)

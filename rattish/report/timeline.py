@@ -7,7 +7,7 @@ from typing import Final
 
 from msgspec import Struct, field
 
-from rattish_runtime.journal.view import RunView
+from rattish_runtime.journal.view import NodeCounts, RunView
 
 COLUMNS: Final = 400
 
@@ -24,7 +24,7 @@ class Timeline(Struct, frozen=True):
     resumes: list[float]  # the columns at which the run went on after a stop
 
 
-def timeline_of(view: RunView) -> Timeline:
+def timeline_of(view: RunView, nodes: list[NodeCounts]) -> Timeline:
     """The time between a stop and a resume is left out."""
     sittings = view.sittings()
     starts = [start for start, _ in sittings]
@@ -36,7 +36,7 @@ def timeline_of(view: RunView) -> Timeline:
         sitting = max(bisect_right(starts, moment) - 1, 0)
         return min(max((offsets[sitting] + moment - starts[sitting]) * scale, 0.0), COLUMNS - 1e-6)
 
-    lanes = {node.path: Lane(node.path) for node in view.nodes()}
+    lanes = {node.path: Lane(node.path) for node in nodes}
     for path, status, started, ended in view.spans():
         if lane := lanes.get(path):
             for number, share in _shares(column(started), column(ended)):
