@@ -4,11 +4,10 @@ Run it from the project's folder: `python -m benchmarks.cluster`. Times are from
 """
 
 import asyncio
-import os
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from benchmarks.measuring import workflow, workshop
 from rattish_compiler.analysis import analyse_file
 from rattish_runtime.cluster.delegate import on_cluster
 from rattish_runtime.running import begin
@@ -16,11 +15,7 @@ from rattish_runtime.scheduler.ports import Observer
 from tests.runtime.dask_cluster import Cluster
 
 SLOTS = 16
-WORKFLOW = """Rattish: 1
-
-Workflow:
-  name: Benchmark
-
+NODES = """\
 Node each:
   type: loop
   source:
@@ -45,8 +40,7 @@ class Stopwatch(Observer):
 
 def measure(folder: Path, address: str | None, step: str, count: int, parallel: int) -> Stopwatch:
     kind = "type: python-function\n  function" if step.startswith("tasks.py:") else "type: bash-command\n  command"
-    file = folder / "workflow.rattish"
-    file.write_text(WORKFLOW.format(count=count, parallel=parallel, step=f"{kind}: {step}"))
+    file = workflow(folder / "workflow.rattish", NODES.format(count=count, parallel=parallel, step=f"{kind}: {step}"))
     stopwatch = Stopwatch()
     run = begin(analyse_file(file).graph, folder, {})
     verdict = asyncio.run(run.execute([stopwatch], delegate=on_cluster(address) if address else None))
@@ -55,8 +49,7 @@ def measure(folder: Path, address: str | None, step: str, count: int, parallel: 
 
 
 def main() -> None:
-    with TemporaryDirectory() as scratch, Cluster(folder := Path(scratch), threads=SLOTS // 2) as cluster:
-        os.environ["RATTISH_HOME"] = str(folder / "home")
+    with workshop() as folder, Cluster(folder, threads=SLOTS // 2) as cluster:
         (folder / "tasks.py").write_text(TASKS)
         for step in "sleep 0.1", "tasks.py:nap":
             here, there = (

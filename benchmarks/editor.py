@@ -6,7 +6,6 @@ Run: python -m benchmarks.editor
 import asyncio
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -14,6 +13,8 @@ from statistics import median
 
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
+
+from benchmarks.measuring import table, workshop
 
 RATTISH = [sys.executable, "-m", "rattish"]
 ROUNDS = 15
@@ -155,14 +156,13 @@ async def measure(path: Path) -> dict[str, list[float]]:
 
 def main() -> None:
     results = []
-    with tempfile.TemporaryDirectory() as folder:
+    with workshop() as folder:
         for nodes in (50, 1000):
-            path = Path(folder, f"{nodes}.rattish")
+            path = folder / f"{nodes}.rattish"
             path.write_text(workflow(nodes))
             results.append(asyncio.run(measure(path)))
-    print("| median, ms | 50 nodes | 1,000 nodes |\n| --- | --- | --- |")
-    for name in results[0]:
-        print(f"| {name} | {' | '.join(f'{median(times[name]):.0f}' for times in results)} |")
+    rows = [[name, *(f"{median(times[name]):.0f}" for times in results)] for name in results[0]]
+    table(["median, ms", "50 nodes", "1,000 nodes"], *rows)
 
 
 if __name__ == "__main__":
