@@ -26,7 +26,7 @@ def _whole(line: str, start: int) -> Span:
 
 def not_a_declaration(line: str, start: int) -> Problem:
     """For a line at the margin."""
-    message = "Expected a declaration here: `Workflow:` or `Node my-id:`."
+    message = "Expected a declaration here: `Workflow:`, `Node my-id:` or, in a test file, `Test name:`."
     if line.startswith("//"):
         message = "A comment starts with `#`."
     elif line.rstrip() == "---":

@@ -124,6 +124,9 @@ def test_one_mistake_earns_one_message(fields, marked, words):
         ("Rattish: 2\nTest a:\n  outcome: pass\n", "Only version 1"),
         ("Rattish: 1\nTest a:\n  outcome: pass\nTest A:\n  outcome: pass\n", "already a test"),
         ("Rattish: 1\nNode a:\n  type: value\n", "holds only tests"),
+        ("Rattish: 1\nTest a:\n  outcome: pass\nexpect:\n    - 1 == 2\n", "If this is a field, indent it"),
+        ("Rattish: 1\nTest a:\n  outcome: pass\nexpect: 1 == 2\n", "indent"),
+        ("Rattish: 1\nTest a:\n  outcome: pass\nexpect\n", "Expected a declaration"),
     ],
 )
 def test_the_file_holds_tests_and_nothing_else(text, words):

@@ -76,8 +76,10 @@ class TestFileAnalysis(Analysis):
         if stray := next((each for each in document.declarations if each.kind != "test"), None):
             message = f"A `.test.rattish` file holds only tests, so `{stray.keyword.text}` doesn't belong here."
             notes.report(UNEXPECTED_DECLARATION.at(stray.keyword.span, message, hint="Write `Test name:`."))
-        # The parser asks a file without tests for a `Workflow:`.
-        problems = [each for each in document.problems if "`Workflow:`" not in each.message]
+        problems = list(document.problems)
+        if stray or not tests:
+            # The parser takes such a file for a workflow. It is refused here, in other words.
+            problems = [each for each in problems if "`Workflow:`" not in each.message]
         notes.report_all(map(from_problem, problems))
         if not tests and not notes.diagnostics:
             message = "This file has no tests. After `Rattish: 1`, each one starts with `Test name:`."
