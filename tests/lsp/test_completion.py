@@ -168,6 +168,14 @@ def test_a_python_function_offers_its_file_its_name_and_its_result(tmp_path):
     assert offers(f"{node}tasks.py:score\n  to: a when node.a.output.‸", path)["points"].detail == "integer"
 
 
+def test_a_package_offers_its_functions(tmp_path):
+    (tmp_path / "tasks").mkdir()
+    (tmp_path / "tasks/__init__.py").write_text("def score(): ...\n")
+    node = "Node a:\n  type: python-function\n  function: tasks:‸"
+
+    assert list(offers(node, tmp_path / "workflow.rattish")) == ["score"]
+
+
 def test_a_call_offers_the_names_that_its_callee_takes(tmp_path):
     (tmp_path / "tasks.py").write_text("def resize(file_name: str, width=1): ...\n")
     (tmp_path / "child.rattish").write_text(Marked("#\n  inputs:\n    size:\n      schema: {}\n#").text)

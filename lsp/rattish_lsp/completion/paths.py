@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from rattish_compiler.project import Project
-from rattish_compiler.signatures import function_names
+from rattish_compiler.signatures import function_names, source_files
 from rattish_lsp.completion.items import Completion
 
 MOST_ENTRIES = 500
@@ -48,5 +48,5 @@ def complete_function(project: Project, typed: str) -> Iterator[Completion]:
 
 def python_source(project: Project, module: str) -> str:
     """Raises `OSError`."""
-    file = module if module.endswith(".py") else f"{module.replace('.', '/')}.py"
-    return project.read(project.locate(file)).decode("utf-8-sig", "replace")
+    files = [project.locate(file) for file in source_files(module)]
+    return project.read(next(filter(os.path.isfile, files), files[-1])).decode("utf-8-sig", "replace")
