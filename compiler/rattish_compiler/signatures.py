@@ -132,8 +132,6 @@ def check_call(
         problem = f"`{signature.name}` returns {len(positions)} values, but `returns` names {len(returns)}."
     elif items is None and signature.result != ANY:
         problem = f"`returns` names the parts of a tuple, but `{signature.name}` returns {signature.result}."
-    elif len(set(returns)) < len(returns):
-        problem = "`returns` has a name twice."
     if problem:
         diagnostics.append(INVALID_FIELD_VALUE.at(returns_span or span, problem))
     if positions is None or problem:

@@ -112,16 +112,17 @@ def _explain(
 
 
 def _check_depth(expression: Expression) -> None:
-    level = [expression]
-    for _ in range(MAX_EXPRESSION_DEPTH + 1):
-        level = [operand for outer in level for operand in operands(outer)]
-        if not level:
-            return
-    message = (
-        f"An expression can chain at most {MAX_EXPRESSION_DEPTH} operations. "
-        "Group them in parentheses, or use a list with `contains` or `sum`."
-    )
-    raise Mistake(SOURCE_LIMIT_EXCEEDED, expression.span, message)
+    pending = [(expression, 0)]
+    while pending:
+        outer, depth = pending.pop()
+        if depth > MAX_EXPRESSION_DEPTH:
+            message = (
+                f"An expression can chain at most {MAX_EXPRESSION_DEPTH} operations. "
+                "Group them in parentheses, or use a list with `contains` or `sum`."
+            )
+            raise Mistake(SOURCE_LIMIT_EXCEEDED, expression.span, message)
+        depth += len(outer.selectors) if isinstance(outer, Select) else 1
+        pending += [(operand, depth) for operand in operands(outer)]
 
 
 def _across(first: Any, last: Any) -> Span:

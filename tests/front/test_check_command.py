@@ -1,5 +1,6 @@
 import json
 from functools import partial
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -124,3 +125,27 @@ def test_fix_applies_only_what_is_safe_and_keeps_the_line_ends(folder):
     mended = VALID + "  to: b\n" + second.replace("allow_fail: yes", "allow-fail: true")
     assert (folder / "a.rattish").read_bytes() == mended.replace("\n", "\r\n").encode()
     assert result.stderr.endswith("1 error. Fixed 3 problems.\n")
+
+
+def test_a_name_that_returns_repeats_is_one_mistake(folder):
+    (folder / "tasks.py").write_text("def pair() -> tuple[int, int]: ...")
+    node = 'Node a:\n  type: python-function\n  function: tasks.py:pair\n  returns: ["a", "a"]\n'
+    (folder / "workflow.rattish").write_text(HEAD + node)
+
+    [problem] = json.loads(check("--format", "json").stdout)["diagnostics"]
+
+    assert problem["message"] == "This name is listed twice."
+
+
+@pytest.mark.parametrize(("selectors", "codes"), [(90, []), (2000, ["RATTISH_SOURCE_LIMIT_EXCEEDED"])])
+def test_selectors_count_as_operations(selectors, codes):
+    node = f'Node a:\n  type: value\n  with:\n    x: default(json("{{}}"){".a" * selectors}, 1)\n'
+
+    assert [each.code for each in analyse(HEAD + node, Path("workflow.rattish")).diagnostics] == codes
+
+
+def test_portable_warns_of_an_addition(folder):
+    (folder / "workflow.rattish").write_text(VALID + "  creates: made\n")
+
+    assert (check("--strict").exit_code, check("--strict", "--portable").exit_code) == (0, 1)
+    assert "`creates`" in check("--portable").stderr
