@@ -13,8 +13,10 @@ from typer.testing import CliRunner
 from rattish.app import build_app
 from rattish.cli import COMMANDS
 from rattish_runtime import extras
+from tests.commands import invoke, rattish
 
-PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 @pytest.mark.parametrize("extra", PROJECT["optional-dependencies"])
@@ -76,3 +78,33 @@ def test_the_authoring_commands_import_nothing_that_windows_lacks(tmp_path):
     done = subprocess.run([sys.executable, "-c", WITHOUT_POSIX], cwd=tmp_path, input="", capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
+
+
+def test_version():
+    assert rattish("--version").stdout == f"rattish {PROJECT['version']}\n"
+
+
+def test_each_pre_commit_hook_takes_files_and_fails_on_a_broken_one(tmp_path):
+    entries = re.findall(r"entry: rattish (.+)", (ROOT / ".pre-commit-hooks.yaml").read_text())
+    good, bad = tmp_path / "good.rattish", tmp_path / "bad.rattish"
+    good.write_text("Rattish: 1\n\nWorkflow:\n  name: Good\n\nNode a:\n  type: value\n")
+    bad.write_text("Rattish: 1\n\nWorkflow\n")
+
+    statuses = {entry: (invoke(entry, good).exit_code, invoke(entry, good, bad).exit_code) for entry in entries}
+
+    assert statuses == {"check": (0, 1), "format": (0, 1)}
+
+
+@pytest.mark.full
+def test_a_package_built_from_the_sdist_is_typed_and_runs_a_first_project(tmp_path):
+    def succeed(*command):
+        subprocess.run(command, cwd=tmp_path, check=True, timeout=600)
+
+    # With no option, `build` makes the sdist, and the wheel from that.
+    succeed(sys.executable, "-m", "build", "--outdir", "dist", ROOT)
+    succeed(sys.executable, "-m", "venv", "venv")
+    succeed("venv/bin/pip", "install", "-q", *tmp_path.glob("dist/*.whl"))
+    for arguments in ["init", "--folder", "first"], ["test", "first"], ["run", "first"]:
+        succeed("venv/bin/rattish", *arguments)
+
+    assert len(list(tmp_path.glob("venv/lib/*/site-packages/rattish*/py.typed"))) == 5

@@ -1,9 +1,11 @@
 """`rattish repl` through a pipe."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from rattish.repl.dispatch import COMMANDS
 from rattish.repl.entries import entries
 from rattish.repl.workbook import Workbook
 from tests.front.repl_rig import HEADER, SUMS, repl, values
@@ -266,3 +268,8 @@ def test_secrets_and_passwords_are_masked_everywhere(monkeypatch):
     printed = done.stdout + done.stderr
     assert "t0ken" not in printed and "hunter2" not in printed
     assert '"text": "[REDACTED] [REDACTED]"' in done.stdout and 'key = "[REDACTED]"' in done.stdout
+
+
+def test_help_lists_the_commands_or_tells_of_one():
+    assert re.findall(r"(?m)^  :(\w+)", repl(":help").stdout) == list(COMMANDS)
+    assert re.findall(r"(?m)^  :(\w+)", repl(":help step").stdout) == ["step"]

@@ -336,3 +336,13 @@ def test_a_command_inherits_no_stray_descriptor(project):
         project(f"Node work:\n  type: bash-command\n  command: test ! -e /dev/fd/{stray.fileno()}")
 
         assert rattish("run", pass_fds=[stray.fileno()]).returncode == 0
+
+
+def test_accents_come_through_in_the_c_locale(project):
+    source_ = 'source: {"type": "tabular", "path": "été.csv"}'
+    loop = f"each | type: loop | {source_} | to: make"
+    folder = project(sketch(loop, "make | type: bash-command | command: echo {{node.each.output.name}} > né"))
+    (folder / "été.csv").write_text("name\nZoë 鼠\n")
+
+    assert rattish("run", env=os.environ | {"LC_ALL": "C"}).returncode == 0
+    assert (folder / "né").read_text() == "Zoë 鼠\n"
