@@ -13,6 +13,7 @@ from rattish.reporting import report
 from rattish_compiler.analysis import Analysis, analyse, analyse_file
 from rattish_compiler.diagnostics.codes.syntax import ARTIFACT_IO_ERROR
 from rattish_compiler.diagnostics.model import Diagnostic
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.fixes import apply_fixes, safe_fixes
 from rattish_grammar.spans import Span
 
@@ -99,13 +100,10 @@ class _Tally:
             self.records.append(diagnostic_json(problem, "", shown_path(path)))
 
     def summary(self) -> str:
-        def counted(kind: str, noun: str = "") -> str:
-            return f"{self.counts[kind]:,} {noun or kind}{'' if self.counts[kind] == 1 else 's'}"
-
-        found = " and ".join(counted(kind) for kind in ("error", "warning") if self.counts[kind])
-        sentences = [f"Checked {counted('file')}: {found or 'no problems'}."]
+        found = " and ".join(counted(self.counts[kind], kind) for kind in ("error", "warning") if self.counts[kind])
+        sentences = [f"Checked {counted(self.counts['file'], 'file')}: {found or 'no problems'}."]
         if self.counts["fixed"]:
-            sentences.append(f"Fixed {counted('fixed', 'problem')}.")
+            sentences.append(f"Fixed {counted(self.counts['fixed'], 'problem')}.")
         if self.counts["fixable"]:
             sentences.append(f"--fix can mend {self.counts['fixable']:,}.")
         return " ".join(sentences)

@@ -15,6 +15,7 @@ from rattish.reporting import render, wants_colour
 from rattish_compiler.atomic import replacing
 from rattish_compiler.diagnostics.codes.syntax import ARTIFACT_IO_ERROR, from_problem
 from rattish_compiler.diagnostics.model import Diagnostic
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.project import MOST_BYTES, read_file
 from rattish_grammar.formatter import format_source
 
@@ -124,4 +125,4 @@ def _summary(results: Counter[_Result], *, writes: bool) -> str:
         "already formatted": results["tidy"],
         "with errors": results["invalid"] + results["inaccessible"],
     }
-    return ", ".join(f"{count:,} file{'s' * (count > 1)} {words}" for words, count in counts.items() if count) + "."
+    return ", ".join(f"{counted(count, 'file')} {words}" for words, count in counts.items() if count) + "."

@@ -12,8 +12,8 @@ from rattish.options import ReportFormatOption
 from rattish.report.overview import info_json
 from rattish.report.printing import plain_refusals, print_json
 from rattish.report.wording import STATUS_WORDS, duration, harmless, local_time, size, table
+from rattish_compiler.diagnostics.wording import counted
 from rattish_runtime.journal.catalog import RunInfo, find_run, list_runs, remove_run
-from rattish_runtime.journal.consent import counted
 from rattish_runtime.outcomes import Refusal
 
 

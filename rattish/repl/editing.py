@@ -13,6 +13,7 @@ from rattish.repl.session import Session
 from rattish.repl.snapshot import Snapshot
 from rattish.repl.workbook import Workbook
 from rattish_compiler.atomic import replacing
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.graph import Node, Workflow
 from rattish_compiler.picture.model import picture_of
 from rattish_compiler.picture.text import to_text
@@ -55,7 +56,7 @@ def _take_up(session: Session, workbook: Workbook) -> None:
     session.snapshot.items.clear()
     session.printer.report(workbook.analysis)
     count = len(workbook.analysis.model.nodes)
-    session.printer.note(f"Loaded {shown_path(workbook.path)}, with {count:,} node{'s' * (count != 1)}.{lost}")
+    session.printer.note(f"Loaded {shown_path(workbook.path)}, with {counted(count, 'node')}.{lost}")
 
 
 def undo(session: Session, _: str) -> None:

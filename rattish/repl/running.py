@@ -11,6 +11,7 @@ from rattish.repl.snapshot import Snapshot
 from rattish.repl.solo import Bench, bodies
 from rattish.repl.watching import watching
 from rattish_compiler import types
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.expressions.evaluate import evaluator
 from rattish_compiler.graph import Graph, Node
 from rattish_compiler.terms import Reference, ShellTemplate, Template, Term, references
@@ -240,4 +241,4 @@ def items(session: Session, typed: str) -> None:
     elif total is not None and total > shown:
         printer.note(f"The first {shown:,} of {total:,} items. For more: :items {name} {min(total, 10 * most or 10)}")
     else:
-        printer.note(f"{shown:,} item{'s' * (shown != 1)}.")
+        printer.note(f"{counted(shown, 'item')}.")

@@ -8,8 +8,8 @@ from typing import Any, Final
 from msgspec import Struct, to_builtins
 
 from rattish.report.wording import STATUS_WORDS, clipped, duration, local_time, table
+from rattish_compiler.diagnostics.wording import counted
 from rattish_runtime.journal.catalog import RunInfo
-from rattish_runtime.journal.consent import counted
 from rattish_runtime.journal.failures import is_sequence_at
 from rattish_runtime.journal.header import iso_time
 from rattish_runtime.journal.keys import path_of, scopes_around

@@ -10,9 +10,9 @@ from typing import Final
 from rattish.report import overview
 from rattish.report.timeline import COLUMNS, Lane, timeline_of
 from rattish.report.wording import STATUS_WORDS, duration, harmless
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.picture.model import picture_of
 from rattish_compiler.picture.svg import to_svg
-from rattish_runtime.journal.consent import counted
 from rattish_runtime.journal.logs import LogFilter, LogReader
 from rattish_runtime.journal.view import LoopCounts, NodeCounts, RunView
 

@@ -11,6 +11,7 @@ from rattish.reporting import render, wants_colour
 from rattish.testing.junit import Entry, write_junit
 from rattish_compiler.analysis import TEST_SUFFIX, analyse_file, is_test_file
 from rattish_compiler.diagnostics.model import Diagnostic
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.testing.analysis import TestFileAnalysis
 from rattish_runtime.testing.running import run_case
 
@@ -118,5 +119,5 @@ class _Suite:
             sum(entry.status == status for entry in self.entries) for status in ("passed", "failed", "error")
         )
         parts = [f"{passed:,} passed"] + [f"{failed:,} failed"] * bool(failed)
-        parts += [f"{errors:,} file{'s' * (errors > 1)} not run"] * bool(errors)
+        parts += [f"{counted(errors, 'file')} not run"] * bool(errors)
         return f"{', '.join(parts)}.{' Interrupted.' * self.was_interrupted}"

@@ -7,6 +7,8 @@ from rattish_compiler.shell.plan import Script
 
 type Shell = Literal["auto", "bash", "powershell"]
 
+PROCESS_TYPES = frozenset({"bash-command", "shell-script", "python-script"})
+
 
 class CommandOutput(TypedDict):
     stdout: Annotated[str, about("All that the process wrote to standard output.")]

@@ -1,4 +1,4 @@
-"""Pieces that many messages share: near names, and lists of names."""
+"""Pieces that many messages share: near names, lists of names, and counts."""
 
 from collections.abc import Collection, Iterator
 from heapq import nlargest
@@ -54,3 +54,7 @@ def listing(names: Collection[object], joiner: str = "and", most: int = 12) -> s
     if len(names) > most:
         shown.append(f"{len(names) - most} more")
     return f"{', '.join(shown[:-1])} {joiner} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -13,8 +13,6 @@ from rattish_compiler.types import Type
 from rattish_compiler.values import ABSENT, Json
 from rattish_grammar.spans import Span
 
-PROCESSES = frozenset({"bash-command", "shell-script", "python-script"})
-
 
 def callers_of(path: str) -> list[str]:
     """The paths of the `workflow` nodes that a node is inside, outermost first."""

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from rattish_compiler import types
 from rattish_compiler.contracts.catalog import NODE_TYPES
 from rattish_compiler.contracts.fields import fields_of
+from rattish_compiler.contracts.processes import PROCESS_TYPES
 from rattish_compiler.diagnostics.codes.declarations import INVALID_FIELD_VALUE
 from rattish_compiler.diagnostics.codes.references import UNRESOLVED_REFERENCE
 from rattish_compiler.diagnostics.codes.testing import TEST_VALUE_MISMATCH
@@ -12,7 +13,7 @@ from rattish_compiler.diagnostics.wording import listing
 from rattish_compiler.lowering.blocks import exclusive, read_block, unknown_name
 from rattish_compiler.lowering.notes import Notes
 from rattish_compiler.lowering.values import constant, literal_fields, lower_field
-from rattish_compiler.testing.cases import PROCESSES, Answer, Items, Mock
+from rattish_compiler.testing.cases import Answer, Items, Mock
 from rattish_compiler.testing.data import Data, as_map, can_be, one_or_many
 from rattish_compiler.testing.fields import AnswerFields
 from rattish_compiler.testing.subject import Subject, Target
@@ -91,7 +92,7 @@ def _members(fields: tuple[Field, ...], type_: Type, target: Target, notes: Note
 
 
 def _output(value: Value, type_: Type, target: Target, notes: Notes) -> Json:
-    if isinstance(value, Scalar) and target.node.type in PROCESSES:
+    if isinstance(value, Scalar) and target.node.type in PROCESS_TYPES:
         return {"stdout": Data(notes).read(value, types.STRING, f"What `{target.node.id}` prints")}
     return Data(notes).read(value, type_, f"The output of `{target.node.id}`")
 

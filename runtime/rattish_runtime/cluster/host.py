@@ -23,7 +23,7 @@ from rattish_runtime.cluster import messages
 from rattish_runtime.cluster.messages import Message
 from rattish_runtime.home import private_folder
 from rattish_runtime.job import Channel, Site
-from rattish_runtime.outcomes import failure
+from rattish_runtime.outcomes import cancelled
 from rattish_runtime.processes.orphans import end_orphans
 from rattish_runtime.secrets import Secrets
 
@@ -155,7 +155,7 @@ class Host:
         try:
             ended = messages.Ended(number, await work)
         except asyncio.CancelledError:
-            ended = messages.Ended(number, failure=failure("cancelled", "It was cancelled."))
+            ended = messages.Ended(number, failure=cancelled())
         except Exception as error:
             ended = messages.Ended(number, failure=as_failure(error))
         self._tasks.pop(number, None)

@@ -11,9 +11,10 @@ from itertools import islice
 from math import inf
 from typing import TYPE_CHECKING, Any, Final
 
+from rattish_compiler.contracts.processes import PROCESS_TYPES
 from rattish_runtime.job import Channel
 from rattish_runtime.journal.capture import Capture
-from rattish_runtime.journal.codec import PROCESS_TYPES, encode, printable
+from rattish_runtime.journal.codec import encode, printable
 from rattish_runtime.journal.keys import path_of
 from rattish_runtime.journal.names import item_name
 from rattish_runtime.journal.scripts import SCRIPT_FIELDS, digest_of, script_file

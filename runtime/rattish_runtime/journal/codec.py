@@ -2,16 +2,14 @@
 
 import json
 from collections.abc import Callable
-from typing import Final
 
 import msgspec
 from msgspec.structs import replace
 
+from rattish_compiler.contracts.processes import PROCESS_TYPES
 from rattish_compiler.values import Json
 from rattish_runtime.outcomes import Failure, Outcome
 from rattish_runtime.secrets import Secrets
-
-PROCESS_TYPES: Final = frozenset({"bash-command", "shell-script", "python-script"})
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode

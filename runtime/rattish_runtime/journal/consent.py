@@ -46,7 +46,3 @@ def decide(
             raise Refusal("\n".join([*changes, remedy]), "RATTISH_RESUME_EDITED")
         choices.append(choice)
     return choices
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -9,11 +9,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.text_lines import DataError
 from rattish_runtime.files.reading import read_text
 from rattish_runtime.items import Row
 from rattish_runtime.journal.codec import printable
-from rattish_runtime.journal.consent import counted
 from rattish_runtime.journal.entries import Entry, Shelf
 from rattish_runtime.journal.keys import node_at, path_of, starting
 from rattish_runtime.journal.source_files import state_of

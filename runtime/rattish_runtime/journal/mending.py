@@ -3,12 +3,13 @@
 from array import array
 from typing import TYPE_CHECKING, Literal
 
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.graph import Node
 from rattish_compiler.terms import references
 from rattish_compiler.types import column_key
 from rattish_runtime.items import Row
 from rattish_runtime.journal.codec import Codec, printable
-from rattish_runtime.journal.consent import counted, decide
+from rattish_runtime.journal.consent import decide
 from rattish_runtime.journal.entries import Shelf
 from rattish_runtime.journal.keys import locate, node_at, path_of, starting
 from rattish_runtime.journal.matching import Loss, Matcher, Mend

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.graph import Graph
 from rattish_runtime.journal import edits
 from rattish_runtime.journal.codec import decode_as, encode
-from rattish_runtime.journal.consent import counted, decide
+from rattish_runtime.journal.consent import decide
 from rattish_runtime.journal.failures import doom_failures
 from rattish_runtime.journal.followers import Followers
 from rattish_runtime.journal.keys import all_paths, container_of, locate, node_at, path_of, split_item, within

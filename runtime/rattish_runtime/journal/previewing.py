@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Final
 from msgspec import convert
 
 from rattish_compiler.contracts.sources import LinesSource, TabularSource
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.graph import Graph, Node
 from rattish_compiler.terms import Constant
 from rattish_runtime.attempts import as_failure
 from rattish_runtime.items import Listing
 from rattish_runtime.job import resolve_path
-from rattish_runtime.journal.consent import counted
 from rattish_runtime.journal.entries import Reading, Shelf
 from rattish_runtime.journal.failures import past_status
 from rattish_runtime.journal.keys import all_paths, container_of, node_at, path_of

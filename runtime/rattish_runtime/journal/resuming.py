@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.graph import Graph
 from rattish_compiler.values import Json
 from rattish_runtime.inputs import complete_inputs
-from rattish_runtime.journal.consent import Dialogue, Wishes, counted
+from rattish_runtime.journal.consent import Dialogue, Wishes
 from rattish_runtime.journal.journal import Journal
 from rattish_runtime.outcomes import Refusal
 from rattish_runtime.preflight import gather_secrets, preflight

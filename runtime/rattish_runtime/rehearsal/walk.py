@@ -12,6 +12,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.flow.components import components
 from rattish_compiler.graph import Graph, Node, Route, Workflow
 from rattish_compiler.terms import Constant, Term
@@ -200,7 +201,7 @@ class Rehearsal:
         planned.notes += scene.notices
         feed = numbered(source, settings.batch)
         if feed.total is not None:
-            planned.notes.append(f"{feed.total:,} item{'s' * (feed.total != 1)}")
+            planned.notes.append(counted(feed.total, "item"))
         most = min(settings.max_iterations, self._limit if self._limit and "[" not in planned.key else inf)
         return pulled(feed, inf), most
 

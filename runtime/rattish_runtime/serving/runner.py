@@ -11,12 +11,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.graph import Graph
 from rattish_compiler.values import Json
 from rattish_runtime.home import private_folder
 from rattish_runtime.inputs import complete_inputs, parse_assignments
 from rattish_runtime.journal.catalog import read_info, run_folder
-from rattish_runtime.journal.consent import Wishes, counted
+from rattish_runtime.journal.consent import Wishes
 from rattish_runtime.journal.database import Database
 from rattish_runtime.journal.journal import Journal
 from rattish_runtime.journal.resuming import reopen

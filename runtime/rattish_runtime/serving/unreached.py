@@ -1,6 +1,6 @@
 """Counting the events that a failed run never got to."""
 
-from rattish_runtime.journal.consent import counted
+from rattish_compiler.diagnostics.wording import counted
 from rattish_runtime.outcomes import Outcome, Verdict
 from rattish_runtime.running import Run
 from rattish_runtime.scheduler.lineage import Iteration

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from rattish_compiler.diagnostics.wording import counted
 from rattish_compiler.values import Json
 from rattish_runtime.files.globs import Selection
 from rattish_runtime.home import home
-from rattish_runtime.journal.consent import counted
 from rattish_runtime.outcomes import NodeError, Refusal
 from rattish_runtime.serving.changes import Batch, Changes
 from rattish_runtime.serving.queue import EventQueue, FileState

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from rattish_compiler.contracts.processes import PROCESS_TYPES
 from rattish_compiler.schemas import violation
-from rattish_compiler.testing.cases import PROCESSES, Answer, Items
+from rattish_compiler.testing.cases import Answer, Items
 from rattish_compiler.types import Type
 from rattish_compiler.values import ABSENT, Json
 from rattish_runtime.attempts import Attempt
@@ -54,7 +55,7 @@ def play(answer: Answer, type_: Type, attempt: Attempt) -> Json:
     node_type, output = attempt.node.type, answer.output
     if answer.fail is not None:
         raise _failure(answer.fail, attempt)
-    if node_type in PROCESSES:
+    if node_type in PROCESS_TYPES:
         return _process({} if output is ABSENT else output, type_, attempt)
     if node_type == "value":
         return dict(attempt.locals) | ({} if output is ABSENT else output)
@@ -71,7 +72,7 @@ def play(answer: Answer, type_: Type, attempt: Attempt) -> Json:
 def _failure(written: Members, attempt: Attempt) -> NodeError:
     message, details, node_type = written["message"], written.get("details", {}), attempt.node.type
     kind: Kind = written.get("kind") or _FAILURE_KINDS.get(node_type, "filesystem")
-    if node_type in PROCESSES and written.get("kind") in (None, "command"):
+    if node_type in PROCESS_TYPES and written.get("kind") in (None, "command"):
         kind, details = "command", {"exit_code": 1, "stdout": "", "stderr": message} | details
     error = NodeError(kind, message, written.get("code"))
     error.failure.details.update(details)
