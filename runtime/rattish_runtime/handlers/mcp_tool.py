@@ -92,7 +92,7 @@ def _arguments(config: McpTool) -> dict[str, Any]:
         return config.arguments
     try:
         return msgspec.json.decode(config.arguments, type=dict[str, Any])
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         message = f"`arguments` is not a JSON object: {error}."
         raise NodeError("configuration", message, "RATTISH_MCP_ARGUMENTS_INVALID") from None
 

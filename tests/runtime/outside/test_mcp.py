@@ -45,6 +45,7 @@ async def test_one_local_server_answers_a_whole_loop(nodes, local_server, monkey
         ({**as_list, "arguments": {"text": "1"}}, "RATTISH_RUNTIME_OUTPUT_INVALID", "output-schema"),
         ({"tool": "sum"}, "RATTISH_MCP_TOOL_UNKNOWN", "It has: add, echo"),
         ({"tool": "add", "arguments": {"a": "1", "b": 2}}, "RATTISH_MCP_ARGUMENTS_INVALID", 'a: "1" is not'),
+        ({"tool": "add", "arguments": '{"a":' + "[" * 1_000_000}, "RATTISH_MCP_ARGUMENTS_INVALID", "not a JSON object"),
         ({"tool": "refuse"}, "RATTISH_MCP_TOOL_ERROR", "not with [REDACTED]"),
     ]:
         failure = await nodes.failure("mcp-tool", **LOCAL | fields)
