@@ -296,6 +296,13 @@ def test_only_real_nodes_get_secrets_from_the_environment_and_none_is_shown(monk
     assert "sesame" not in output
 
 
+def test_a_file_input_is_copied_without_its_mode_as_in_a_real_run():
+    Path("note.txt").touch(mode=0o755)
+    header = 'inputs:\n  note:\n    schema: {"type": "string", "format": "file"}\n    required: true'
+    node = "Node look:\n  type: bash-command\n  command: test ! -x {{input.note}}"
+    passes(node, "inputs:\n  note: note.txt\nreal: look", header)
+
+
 def test_a_file_input_starts_at_the_tests_folder():
     Path("tests").mkdir()
     Path("tests/note.txt").write_text("hello")

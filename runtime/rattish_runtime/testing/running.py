@@ -61,7 +61,7 @@ def _inputs(case: Case, test_folder: Path, run_folder: Path) -> dict[str, Json]:
     for name, file in file_inputs(workflow, inputs).items():
         try:
             (run_folder / "inputs" / name).mkdir(parents=True)
-            inputs[name] = shutil.copy(file, run_folder / "inputs" / name)
+            inputs[name] = str(shutil.copyfile(file, run_folder / "inputs" / name / file.name))
         except OSError as error:
             raise Refusal(f"Can't copy {file} for the input `{name}`: {error.strerror}.") from None
     return inputs
